@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+# Trust the machine's certificates, as pip does, so that a company mirror works.
+export UV_SYSTEM_CERTS := 1
+
+.PHONY: demo test lint programs bench generate lock
+
+demo: .venv/.demo
+	@exec $(BIN)/ray-serve-exporter demo
+
+test: lint programs
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+programs: .venv/.dev
+	scripts/install-programs
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+generate: .venv/.dev
+	$(BIN)/python -m exporter.metrics.reference > docs/metrics.md
+	$(BIN)/python -m grafana
+
+lock: $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.10 --all-extras --group dev \
+		--no-annotate --custom-compile-command "make lock" pyproject.toml -o requirements.lock $(ARGS)
+
+$(UV):
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock uv
+
+.venv/.demo: pyproject.toml requirements.lock | $(UV)
+	@echo "Installing the exporter and Ray into .venv ..."
+	$(UV) pip install --quiet --python $(BIN)/python --constraint requirements.lock --editable ".[demo]"
+	@touch $@
+
+.venv/.dev: pyproject.toml requirements.lock | $(UV)
+	$(UV) pip install --quiet --python $(BIN)/python --requirement requirements.lock --editable .
+	@touch $@

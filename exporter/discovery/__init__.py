@@ -1,0 +1,1 @@
+"""Which clusters to watch."""

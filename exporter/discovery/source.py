@@ -1,0 +1,31 @@
+"""What the daemon asks of anything that names clusters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from exporter.target import Target
+
+
+@dataclass(frozen=True)
+class ReloadHealth:
+    last_success: float
+    problem: str | None = None  # unreadable, bad_yaml or invalid
+
+
+@dataclass(frozen=True)
+class DiscoveryHealth:
+    up: bool
+    services: int  # over all shards
+    unreadable_services: int
+
+
+@dataclass(frozen=True)
+class Found:
+    targets: Sequence[Target]  # this shard's
+    health: ReloadHealth | DiscoveryHealth | None = None
+
+
+class Source(Protocol):
+    def found(self) -> Found:
+        """The clusters as of now. Called every second, in a thread that only this source uses."""

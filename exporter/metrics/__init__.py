@@ -1,0 +1,1 @@
+"""Each metric declared once, and the page that Prometheus scrapes."""

@@ -1,0 +1,1 @@
+"""All that knows Ray: the client, the wire format and the differences between versions."""

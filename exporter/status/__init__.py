@@ -1,0 +1,1 @@
+"""The status document, and its forms for a terminal."""

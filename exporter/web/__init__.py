@@ -1,0 +1,1 @@
+"""The HTTP side: metrics, API, status page and Swagger UI."""

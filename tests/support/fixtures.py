@@ -1,0 +1,16 @@
+import contextlib
+
+import pytest
+
+from tests.support.daemon import daemon_running
+
+
+@pytest.fixture
+def stack():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def start_daemon(stack, tmp_path):
+    return lambda *flags, **options: stack.enter_context(daemon_running(tmp_path, *flags, **options))
