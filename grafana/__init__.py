@@ -1,0 +1,1 @@
+"""Builds the Grafana dashboards. `python -m grafana` writes them to grafana/dashboards/."""

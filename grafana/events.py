@@ -1,0 +1,144 @@
+"""What happened, and whether the exporter was in a state to see it."""
+
+from grafana_foundation_sdk.builders import bargauge, table, timeseries
+from grafana_foundation_sdk.builders.dashboard import Dashboard
+from grafana_foundation_sdk.models.common import BarAlignment, GraphDrawStyle
+
+from grafana import panels, states, tables
+from grafana.frame import any_of, framed
+from grafana.links import EVENTS_UID
+from grafana.queries import events
+from grafana.queries.promql import (
+    CLUSTER,
+    EXPORTER,
+    OF_APPLICATIONS,
+    exporter_metric,
+    first_of,
+    labelled,
+    metric,
+    selector,
+    with_labels_of,
+    with_path,
+)
+from grafana.queries.statuses import seconds_since
+from grafana.tables import Label, Value
+
+# The event panels cut the range into about this many steps, which bounds their cost.
+STEPS = 240
+KIND = "{{level}} {{event}}"
+
+
+def events_by_owner() -> table.Panel:
+    return tables.table(
+        "Events by owner",
+        "Exact counts in the time range, as in the summary of 'status -v'. Deleted applications count too.",
+        [
+            *tables.CLUSTER_COLUMNS,
+            tables.APPLICATION_COLUMN,
+            tables.DEPLOYMENT_COLUMN,
+            Label("Event", "event"),
+            Value("Count", events.in_range(OF_APPLICATIONS), tables.COUNT),
+        ],
+        highest_first=["Count"],
+    ).max_data_points(STEPS)
+
+
+def _totals() -> bargauge.Panel:
+    none = labelled(f"0 * max({metric('up')})", level="no", event="events")
+    totals = first_of("", events.by_kind(events.in_range(OF_APPLICATIONS)), none)
+    panel = panels.bars("Events by kind", "Exact counts in the time range.", f"sort_desc({totals})", KIND)
+    failures = f".* ({'|'.join(states.FAILURE_EVENTS)}|proxy_unhealthy|controller_.*)"
+    panel.override_by_regexp(failures, panels.settings({"color": panels.fixed("red").build()}))
+    return panel.max_data_points(STEPS).span(8).height(12)
+
+
+def _over_time() -> timeseries.Panel:
+    graph = panels.graph(
+        "Events over time",
+        "When Prometheus learned of each event. The bars add up to the totals.",
+        "none",
+        {KIND: events.by_kind(events.per_step(OF_APPLICATIONS))},
+    )
+    graph.draw_style(GraphDrawStyle.BARS).bar_alignment(BarAlignment.AFTER)
+    return panels.stacked(graph).max_data_points(STEPS).span(16).height(12)
+
+
+def _poll_health() -> list[timeseries.Panel]:
+    def per_second(counter: str, key: str) -> str:
+        return f"max by ({key}) (rate({metric(counter)}[$__rate_interval]))"
+
+    def worst(values: str) -> dict[str, str]:
+        return {"{{path}}": with_path(f"topk(10, {values})")}
+
+    last_answer = f"max by ({CLUSTER}) ({metric('last_success_timestamp_seconds')} > 0)"
+    failures = f"sum by (reason) ({per_second('poll_failures_total', f'{CLUSTER}, reason')})"
+    graphs = [
+        panels.graph(
+            "Polls",
+            "All polls, and the failed ones by reason. Of several exporter replicas, the highest rate shows.",
+            "reqps",
+            {"all": f"sum({per_second('polls_total', CLUSTER)})", "{{reason}}": f"{failures} > 0"},
+        ),
+        panels.graph(
+            "Poll duration",
+            "The ten slowest clusters. The exporter polls less often while a cluster's answers stay slow.",
+            "s",
+            worst(f"max by ({CLUSTER}) ({metric('poll_duration_seconds')})"),
+        ),
+        panels.graph(
+            "Age of the last answer",
+            "The ten oldest. It includes the time since the last scrape.",
+            "s",
+            worst(seconds_since(last_answer)),
+        ),
+    ]
+    return [graph.span(8) for graph in graphs]
+
+
+def _exporters() -> table.Panel:
+    def own(name: str) -> str:
+        return f"max by ({EXPORTER}) ({exporter_metric(name)})"
+
+    uptime = seconds_since(own("start_timestamp_seconds"))
+    uptime = with_labels_of(exporter_metric("build_info"), uptime, EXPORTER, "version")
+    uptime = with_labels_of(f"{exporter_metric('shards')} > bool 0", uptime, EXPORTER, "shard")
+    verdict = {
+        **tables.COUNT,
+        **tables.in_colour(panels.value_map({"0": ("failing", "red"), "1": ("OK", "green")})),
+    }
+    return tables.table(
+        "Exporters",
+        "One row for each process. Config and Discovery are empty where it uses no file, or no Kubernetes.",
+        [
+            Label("Job", "job"),
+            Label("Instance", "instance"),
+            Label("Version", "version"),
+            Label("Shard", "shard"),
+            Value("Up for", uptime, tables.DURATION),
+            Value("Clusters", own("clusters"), tables.COUNT),
+            Value("Config", own("config_last_reload_successful"), verdict),
+            Value("Discovery", own("discovery_up"), verdict),
+        ],
+    ).height(6)
+
+
+def _process(title: str, unit: str, values: str) -> timeseries.Panel:
+    ours = f"{values} and on ({EXPORTER}) {exporter_metric('build_info')}"
+    return panels.graph(title, "Of each exporter process, on Linux.", unit, {"{{instance}}": ours}).span(12)
+
+
+def build() -> Dashboard:
+    cpu = f"rate({selector('process_cpu_seconds_total')}[$__rate_interval])"
+    return framed(
+        EVENTS_UID,
+        "Exact counts of Ray Serve's events, and the health of the exporter that counts them.",
+        [
+            _totals(),
+            _over_time(),
+            events_by_owner().height(10),
+            *_poll_health(),
+            _exporters(),
+            _process("Exporter CPU", "percentunit", cpu),
+            _process("Exporter memory", "bytes", selector("process_resident_memory_bytes")),
+        ],
+    ).with_variable(any_of("application", metric("application_events_total"), "application"))

@@ -1,0 +1,1 @@
+"""The PromQL behind the panels. It needs no recording rule, and a second exporter replica doubles nothing."""
