@@ -1,5 +1,5 @@
 # Alerts on the exporter itself. One installation is one set of cluster, job, namespace and service.
-# Where a rule falls back on last_over_time, that bridges a restart of the exporter.
+# Where a rule falls back on last_over_time, that bridges a failed scrape or a restart of the exporter.
 groups:
   - name: rayserve-exporter
     rules:
@@ -38,8 +38,12 @@ groups:
           topk by (cluster, job, namespace, service) (1,
             max by (cluster, job, namespace, service, reason) (rayserve_exporter_config_problem)
           )
-          or on (cluster, job, namespace, service)
-            min by (cluster, job, namespace, service) (rayserve_exporter_config_last_reload_successful) == 0
+          or ignoring (reason) (
+            min by (cluster, job, namespace, service) (rayserve_exporter_config_last_reload_successful)
+            or min by (cluster, job, namespace, service) (
+              last_over_time(rayserve_exporter_config_last_reload_successful[4m])
+            )
+          ) == 0
         for: 5m
         labels:
           severity: warning

@@ -168,7 +168,7 @@ groups:
               rayserve:reported
               unless timestamp(rayserve:reported) < time() - 90
               unless (
-                rayserve:reported{alertname!=""}
+                rayserve:reported{fact=~"|not_running"}
                 and on (job, instance, ray_namespace, ray_cluster) (
                   rayserve_up
                   unless rayserve_controller_up == 1
