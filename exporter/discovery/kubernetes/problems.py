@@ -1,0 +1,23 @@
+"""Logs a problem once, however often it is retried and however many clusters have it."""
+
+import logging
+import threading
+import time
+
+from exporter.tracking.notices import Repeats
+
+log = logging.getLogger(__name__)
+
+
+class Problems:
+    def __init__(self) -> None:
+        self._repeats = Repeats()
+        self._lock = threading.Lock()
+
+    def report(self, sentence: str) -> bool:
+        """Whether it was logged this time."""
+        with self._lock:
+            due = self._repeats.due(sentence, time.monotonic())
+        if due:
+            log.warning("%s", sentence)
+        return due
