@@ -1,12 +1,15 @@
 import pytest
 
+from tests.alerts.rules import left_open
 from tests.alerts.story import Story
 
+SERVERS = {"15s": (15, None), "1m": (60, None), "1m-left-open": (60, left_open)}
 
-@pytest.fixture
+
+@pytest.fixture(params=["1m", "1m-left-open"])
 def story(request, tmp_path):
     """Evaluated every minute, the hardest interval for most rules, unless the test asks for another."""
-    return Story(getattr(request, "param", 60))
+    return Story(*SERVERS[request.param])
 
 
 @pytest.hookimpl(wrapper=True)

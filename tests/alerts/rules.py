@@ -1,6 +1,7 @@
 """The shipped rules, and promtool's unit tests on them."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -23,6 +24,23 @@ def promtool(*arguments):
         pytest.fail((result.stdout + result.stderr)[:4000], pytrace=False)
 
 
+def write_rules(directory, edit):
+    """Copies the rule files to `directory`, with `edit` applied to their text."""
+    directory.mkdir()
+    for path in RULE_FILES:
+        (directory / path.name).write_text(edit(path.read_text()))
+    return sorted(directory.iterdir())
+
+
+def left_open(rules):
+    """Prometheus 3 leaves out a sample on the left edge of a range. So does a range that is 1 ms shorter."""
+    return re.sub(r"\[(\d+)([smh])\]", lambda found: f"[{seconds(*found.groups()) * 1000 - 1}ms]", rules)
+
+
+def seconds(number, unit):
+    return int(number) * {"s": 1, "m": 60, "h": 3600}[unit]
+
+
 def series(name, labels):
     return name + "{" + ",".join(f'{label}="{value}"' for label, value in sorted(labels.items())) + "}"
 
@@ -30,8 +48,10 @@ def series(name, labels):
 class RuleTest:
     """Collects scrapes, `step` seconds apart, and what must be so after them; then runs promtool."""
 
-    def __init__(self, step):
-        self.step = step
+    def __init__(self, step, edit=None):
+        self.step, self.edit = step, edit
+        self.evaluation_interval = step
+        self.never_marked_stale = set()
         self.scrapes, self.queries, self.alerts = [], [], []
 
     @property
@@ -52,8 +72,9 @@ class RuleTest:
     def _values(self, name):
         """As Prometheus stores them: a series that leaves the page is marked stale."""
         before = [{}, *self.scrapes]
+        end = "_" if name in self.never_marked_stale else "stale"
         return " ".join(
-            str(scrape[name]) if name in scrape else "stale" if name in earlier else "_"
+            str(scrape[name]) if name in scrape else end if name in earlier else "_"
             for earlier, scrape in zip(before, self.scrapes, strict=False)
         )
 
@@ -69,8 +90,10 @@ class RuleTest:
             "alert_rule_test": self.alerts,
         }
         document = {
-            "rule_files": [str(path) for path in RULE_FILES],
-            "evaluation_interval": f"{self.step}s",
+            "rule_files": list(
+                map(str, write_rules(directory / "rules", self.edit) if self.edit else RULE_FILES)
+            ),
+            "evaluation_interval": f"{self.evaluation_interval}s",
             "group_eval_order": order[::-1] if self.step >= 60 else order,
             "tests": [test],
         }

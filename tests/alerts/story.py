@@ -48,14 +48,14 @@ DISCOVERY_EMPTY = exporter_alert("DiscoveryEmpty", "warning")
 SERVICE_UNREADABLE = exporter_alert("ServiceUnreadable", "warning")
 
 
-at_both_intervals = pytest.mark.parametrize("story", [15, 60], indirect=True, ids=["15s", "1m"])
+at_both_intervals = pytest.mark.parametrize("story", ["15s", "1m", "1m-left-open"], indirect=True)
 
 
 class Story(RuleTest):
     """Begins with one exporter on one healthy cluster. Times are in minutes."""
 
-    def __init__(self, step):
-        super().__init__(step)
+    def __init__(self, step, edit=None):
+        super().__init__(step, edit)
         self.ranker = Deployment()
         self.shop = Application(deployments={"Ranker": self.ranker})
         self.cluster = Cluster(applications={"shop": self.shop})

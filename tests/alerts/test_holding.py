@@ -4,6 +4,7 @@ import pytest
 
 from tests.alerts import story as alerts
 from tests.alerts.fleet import Application, Cluster
+from tests.alerts.rules import series
 from tests.alerts.story import DEPLOY_FAILED, SHOP, alert, at_both_intervals
 
 
@@ -223,3 +224,14 @@ def test_clusters_of_one_name_stay_apart_by_any_label(story):
     production = named_default("production", reachable=False)
     failed = alert("ApplicationDeployFailed", "critical", staging, **SHOP)
     story.changes(fires=[failed, alert("ClusterUnreachable", "critical", production)], within=5)
+
+
+@pytest.mark.parametrize("story", ["15s"], indirect=True)
+@pytest.mark.parametrize("record", ["rayserve:reported", "rayserve:observed", "rayserve:fault"])
+def test_a_blip_that_a_restart_of_prometheus_left_unended_does_not_page(story, record):
+    labels = {name: value for name, value in alerts.UNHEALTHY.items() if name != "severity"}
+    leftover = series(record, alerts.UNHEALTHY if record == "rayserve:fault" else labels)
+    story.never_marked_stale.add(leftover)
+    story.evaluation_interval = 30  # so that the leftover falls between two evaluations
+    story.scrapes[1][leftover] = 1
+    story.unchanged(6)
