@@ -15,7 +15,8 @@ test: lint programs
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	@# The Grafana SDK needs Python 3.11.
+	$(BIN)/mypy exporter benchmarks $(if $(wildcard .venv/lib/*/site-packages/grafana_foundation_sdk),grafana)
 
 programs: .venv/.dev
 	scripts/install-programs

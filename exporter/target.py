@@ -44,6 +44,14 @@ class Endpoint:
 
 
 @dataclass(frozen=True)
+class PollSettings:
+    interval: float
+    timeout: float
+    stale_after: float
+    max_size: int
+
+
+@dataclass(frozen=True)
 class Target:
     name: str
     endpoint: Endpoint

@@ -1,0 +1,88 @@
+"""Asks one Ray dashboard for Serve's details."""
+
+import re
+import time
+
+from exporter.errors import FetchError, Reason
+from exporter.serve.reader import SnapshotReader
+from exporter.serve.snapshot import Snapshot
+from exporter.serve.wire import parse_version
+from exporter.target import Endpoint
+from exporter.transport import Transport
+
+_USE_DASHBOARD = "Use the address of Ray's dashboard (port 8265), not Serve's (8000) or a sign-in page."
+_CURES: dict[Reason, str] = {
+    "unreachable": "Check that the head is up, and that its dashboard listens there (--dashboard-host).",
+    "timeout": "Check the head and the Serve controller's log, or raise --poll.timeout.",
+    "tls": "Pass a private CA with --ray.ca-file and a client certificate with --ray.cert-file "
+    "(ca_file and cert_file in a config); a plain dashboard needs http://.",
+    "bad_response": _USE_DASHBOARD,
+}
+
+
+class RayClient:
+    def __init__(self, endpoint: Endpoint, timeout: float, max_size: int) -> None:
+        self.endpoint = endpoint
+        self.seconds = 0.0  # how long Ray took over the last request for details
+        self._timeout = timeout
+        self._transport = Transport(endpoint, max_size)
+        self._wants_token = True
+        self._token: str | None = None
+
+    def snapshot(self, reader: SnapshotReader) -> Snapshot:
+        try:
+            body = self._details()
+            return reader.read(body, self._token)
+        except FetchError as error:
+            raise FetchError(error.reason, error.cause, error.cure or _CURES.get(error.reason, "")) from None
+
+    def version(self) -> str | None:
+        """Only a nicety, so it neither fails nor holds up the next poll for long."""
+        try:
+            _, body = self._transport.get("/api/ray/version", self._auth(), min(self._timeout, 1))
+        except FetchError:
+            return None
+        version = parse_version(body)
+        return version if version and re.fullmatch(r"[\w.+-]{1,64}", version) else None
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _details(self) -> bytes:
+        self._token = self.endpoint.token.get()
+        api_type = self.endpoint.api_type
+        path = "/api/serve/applications/" + ("" if api_type == "all" else f"?api_type={api_type}")
+        began = time.monotonic()
+        try:
+            status, body = self._transport.get(path, self._auth(), self._timeout)
+            if status == 401 and self._token:
+                # Ray answers 401 to a missing token, and also to a token when its auth is off.
+                self._wants_token = not self._wants_token
+                left = began + self._timeout - time.monotonic()
+                status, body = self._transport.get(path, self._auth(), left)
+        finally:
+            self.seconds = time.monotonic() - began
+        if status != 200:
+            raise self._refusal(status)
+        return body
+
+    def _auth(self) -> dict[str, str]:
+        if not (self._token and self._wants_token):
+            return {}
+        return dict.fromkeys(("Authorization", "X-Ray-Authorization"), f"Bearer {self._token}")
+
+    def _refusal(self, status: int) -> FetchError:
+        if status in (401, 403):
+            self._wants_token = True
+            cause = "it refused the token" if self._token else "it wants a token"
+            return FetchError("unauthorized", f"{cause} (HTTP {status})", self.endpoint.token.rejected())
+        if status == 501:
+            cure = "Install ray[serve] on the head."
+            return FetchError("serve_not_installed", "Serve is not installed (HTTP 501)", cure)
+        if 300 <= status < 400:
+            cure = "Redirects are not followed, so that no token strays; pass the final address."
+        elif status >= 500:
+            cure = "Check the head's dashboard and Serve controller logs, and any proxy on the way."
+        else:
+            cure = _USE_DASHBOARD
+        return FetchError("http_error", f"it answered HTTP {status}", cure)
