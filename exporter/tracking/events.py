@@ -1,0 +1,76 @@
+"""Each kind of event, declared once, and the tally that counts them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    counts_when: str
+    sentence: str  # with {owner}, and {times} or {replicas} for the count
+
+
+_HEALTH = {
+    "deploy_failed": Kind(
+        "it enters DEPLOY_FAILED; Ray's retries count no more", "{owner} failed to deploy{times}."
+    ),
+    "unhealthy": Kind("it enters UNHEALTHY; Ray's retries count no more", "{owner} turned unhealthy{times}."),
+    "recovered": Kind("it is RUNNING or HEALTHY after either", "{owner} recovered{times}."),
+}
+CLUSTER_EVENTS = {
+    "controller_restarted": Kind(
+        "the same controller actor answers from another process", "The Serve controller restarted{times}."
+    ),
+    "controller_replaced": Kind(
+        "another controller actor answers",
+        "The Serve controller was replaced{times}; Serve's state was lost.",
+    ),
+    "proxy_unhealthy": Kind("a proxy turns UNHEALTHY", "A proxy turned unhealthy{times}."),
+}
+APPLICATION_EVENTS = {
+    "created": Kind("it appears", "Created {owner}{times}."),
+    "redeployed": Kind("its own config changed", "Redeployed {owner}{times}."),
+    "deleted": Kind("it is gone, under the same controller actor", "Deleted {owner}{times}."),
+    **_HEALTH,
+}
+DEPLOYMENT_EVENTS = {
+    **_HEALTH,
+    "scaled_up": Kind("its target rose, whoever raised it", "Scaled {owner} up{times}."),
+    "scaled_down": Kind("its target fell", "Scaled {owner} down{times}."),
+    "replica_started": Kind("a replica is RUNNING for the first time", "Started {replicas} of {owner}."),
+    "replica_stopped": Kind("a live replica left as planned", "Stopped {replicas} of {owner}."),
+    "replica_failed": Kind(
+        "a live replica crashed, failed its health check or was lost", "{replicas} of {owner} failed."
+    ),
+    "replica_start_failed": Kind(
+        "a replica never ran, and Ray says that it failed to start", "{replicas} of {owner} failed to start."
+    ),
+}
+KINDS = CLUSTER_EVENTS | APPLICATION_EVENTS | DEPLOYMENT_EVENTS
+
+Tally = Mapping[str, int]
+
+
+class Event(NamedTuple):
+    """The like events of one owner that one answer showed."""
+
+    time: float
+    application: str | None
+    deployment: str | None
+    kind: str
+    number: int
+
+
+class Recorder:
+    """The one way to count: whatever enters a tally also enters the list of events."""
+
+    def __init__(self, time: float) -> None:
+        self._time = time
+        self.events: list[Event] = []
+
+    def add(self, tally: Tally, found: Tally, application: str | None, deployment: str | None) -> Tally:
+        added = {}
+        for kind, number in found.items():
+            if number:
+                added[kind] = tally[kind] + number
+                self.events.append(Event(self._time, application, deployment, kind, number))
+        return {**tally, **added} if added else tally
