@@ -1,0 +1,266 @@
+"""Every metric: its name, type, help, labels and samples."""
+
+import platform
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from exporter import __version__
+from exporter.discovery.sharding import Shard
+from exporter.discovery.source import DiscoveryHealth, ReloadHealth
+from exporter.serve.problems import REASONS
+from exporter.serve.snapshot import (
+    APPLICATION_STATUSES,
+    DEPLOYMENT_STATUSES,
+    FAILED,
+    PROXY_STATUSES,
+    REPLICA_STATES,
+)
+from exporter.tracking.state import ApplicationState, DeploymentState, Problem
+from exporter.tracking.view import FAILURE_REASONS, ClusterView
+
+PREFIX = "rayserve_"
+Owner = TypeVar("Owner")
+
+# By the value of the metric's one label, or by a tuple of values if it has none or several.
+Samples = Mapping[Any, float]
+
+
+@dataclass(frozen=True)
+class Metric(Generic[Owner]):
+    name: str  # a counter's ends in _total
+    help: str
+    samples: Callable[[Owner], Samples]
+    labels: tuple[str, ...] = ()
+
+    @property
+    def is_counter(self) -> bool:
+        return self.name.endswith("_total")
+
+
+class Process(NamedTuple):
+    shard: Shard
+    started: float
+    clusters: int
+    reload: ReloadHealth | None = None
+    discovery: DiscoveryHealth | None = None
+
+
+def _value(value: float | None) -> Samples:
+    return {} if value is None else {(): value}
+
+
+def _set(names: tuple[str, ...]) -> Callable[[str], Samples]:
+    """1 for the current name and 0 for each other. An unknown name appears as itself."""
+    zeros = dict.fromkeys(names, 0)
+    known = {name: {**zeros, name: 1} for name in names}
+    return lambda current: known.get(current) or {**zeros, current: 1}
+
+
+def _reason(problem: Problem | None) -> Samples:
+    return {problem.reason: 1} if problem else {}
+
+
+def _current(samples: Callable[[ClusterView], Samples]) -> Callable[[ClusterView], Samples]:
+    return lambda view: {} if view.state.withdrawn else samples(view)
+
+
+_application_status = _set(APPLICATION_STATUSES)
+_deployment_status = _set(DEPLOYMENT_STATUSES)
+_NO_REPLICAS = dict.fromkeys(REPLICA_STATES, 0)
+_NO_PROXIES = dict.fromkeys(PROXY_STATUSES, 0)
+
+CLUSTER: tuple[Metric[ClusterView], ...] = (
+    Metric("up", "1 if the last poll got a Serve details answer.", lambda c: _value(c.polls.up)),
+    Metric(
+        "controller_up",
+        "1 if the last answer came from a Serve controller. Absent while the cluster is not up.",
+        lambda c: _value(c.polls.controller_up),
+    ),
+    Metric(
+        "cluster_info",
+        "Always 1. The role is standalone, active or pending. The version is empty until it is known.",
+        lambda c: {(c.ray_version or "", c.target.role): 1},
+        ("ray_version", "role"),
+    ),
+    Metric(
+        "cluster_traffic_ratio",
+        "The cluster's share of its RayService's traffic. 1 for any other cluster.",
+        lambda c: _value(c.target.traffic_ratio),
+    ),
+    Metric(
+        "last_success_timestamp_seconds",
+        "When a poll last got a Serve details answer.",
+        lambda c: _value(c.polls.last_success),
+    ),
+    Metric(
+        "poll_duration_seconds", "How long the last poll waited for Ray.", lambda c: _value(c.polls.seconds)
+    ),
+    Metric("polls_total", "Polls made, failed ones included.", lambda c: _value(c.polls.total)),
+    Metric(
+        "poll_failures_total",
+        f"Polls that failed, by reason: {', '.join(FAILURE_REASONS)}.",
+        lambda c: c.polls.failures,
+        ("reason",),
+    ),
+    Metric(
+        "unreadable_applications",
+        "Applications in the last answer that could not be read.",
+        _current(lambda c: _value(len(c.state.unreadable))),
+    ),
+    Metric(
+        "proxies",
+        "Serve proxies, by status.",
+        _current(lambda c: {**_NO_PROXIES, **Counter(c.state.proxies.values())}),
+        ("status",),
+    ),
+    Metric(
+        "target_capacity_ratio",
+        "Serve's target_capacity as a ratio. 1 when unset.",
+        _current(lambda c: _value(1 if c.state.target_capacity is None else c.state.target_capacity / 100)),
+    ),
+    Metric(
+        "application_expected",
+        "1 for each application that the config or the RayService names.",
+        lambda c: dict.fromkeys(sorted(c.expected), 1),
+        ("application",),
+    ),
+    Metric("cluster_events_total", "Events of the cluster.", lambda c: c.state.counts, ("event",)),
+)
+
+APPLICATION: tuple[Metric[ApplicationState], ...] = (
+    Metric(
+        "application_status",
+        "1 for the application's current status, 0 for each other.",
+        lambda a: _application_status(a.seen.status),
+        ("status",),
+    ),
+    Metric(
+        "application_failing",
+        "1 from DEPLOY_FAILED or UNHEALTHY until the application recovers, is redeployed or is deleted, "
+        "so through Ray's retries.",
+        lambda a: {status: status in a.failing for status in FAILED},
+        ("status",),
+    ),
+    Metric(
+        "application_failing_since_timestamp_seconds",
+        "When the application began to fail, or was first seen failing. Only while it fails.",
+        lambda a: _value(a.failure.since.time if a.failure and a.failing else None),
+    ),
+    Metric(
+        "application_problem",
+        f"1 while the application or a deployment of it has a problem. The first of: {', '.join(REASONS)}.",
+        lambda a: _reason(a.problem),
+        ("reason",),
+    ),
+    Metric(
+        "application_deployments_hidden",
+        "1 while Ray lists no deployment of the application. An earlier release may still be serving.",
+        lambda a: _value(not a.seen.deployments),
+    ),
+    Metric(
+        "application_info",
+        "Always 1. The source is declarative or imperative.",
+        lambda a: {(a.seen.route_prefix or "", a.seen.source): 1},
+        ("route_prefix", "source"),
+    ),
+    Metric(
+        "application_status_since_timestamp_seconds",
+        "When the application entered its status, or was first seen in it.",
+        lambda a: _value(a.status_since.time),
+    ),
+    Metric(
+        "application_last_deployed_timestamp_seconds",
+        "When Ray was last given a config with the application in it, changed or not.",
+        lambda a: _value(a.seen.last_deployed),
+    ),
+    Metric("application_events_total", "Events of the application.", lambda a: a.counts, ("event",)),
+)
+
+DEPLOYMENT: tuple[Metric[DeploymentState], ...] = (
+    Metric(
+        "deployment_status",
+        "1 for the deployment's current status, 0 for each other.",
+        lambda d: _deployment_status(d.seen.status),
+        ("status",),
+    ),
+    Metric(
+        "deployment_problem",
+        "1 while the deployment has a problem.",
+        lambda d: _reason(d.problem),
+        ("reason",),
+    ),
+    Metric(
+        "deployment_replicas",
+        "Replicas, by state.",
+        lambda d: {**_NO_REPLICAS, **d.seen.replica_counts},
+        ("state",),
+    ),
+    Metric(
+        "deployment_target_replicas",
+        "Replicas that Serve aims for. On Ray 2.9, absent until an autoscaled deployment has shown it.",
+        lambda d: _value(d.target),
+    ),
+    Metric(
+        "deployment_min_replicas",
+        "The autoscaler's lower bound, after target_capacity.",
+        lambda d: _value(d.seen.autoscaling.min_replicas if d.seen.autoscaling else None),
+    ),
+    Metric(
+        "deployment_max_replicas",
+        "The autoscaler's upper bound, after target_capacity.",
+        lambda d: _value(d.seen.autoscaling.max_replicas if d.seen.autoscaling else None),
+    ),
+    Metric("deployment_events_total", "Events of the deployment.", lambda d: d.counts, ("event",)),
+)
+
+PROCESS: tuple[Metric[Process], ...] = (
+    Metric(
+        "exporter_build_info",
+        "Always 1.",
+        lambda _: {(__version__, platform.python_version()): 1},
+        ("version", "python_version"),
+    ),
+    Metric(
+        "exporter_shards",
+        "How many shards there should be. The label is this process's shard.",
+        lambda p: {str(p.shard.index): p.shard.count},
+        ("shard",),
+    ),
+    Metric(
+        "exporter_start_timestamp_seconds", "When this process began to count.", lambda p: _value(p.started)
+    ),
+    Metric("exporter_clusters", "Clusters that this process watches.", lambda p: _value(p.clusters)),
+    Metric(
+        "exporter_config_last_reload_successful",
+        "1 if the config file as it stands is the one in use. Only with a config file.",
+        lambda p: _value(p.reload.problem is None if p.reload else None),
+    ),
+    Metric(
+        "exporter_config_last_reload_success_timestamp_seconds",
+        "When the config in use was loaded.",
+        lambda p: _value(p.reload.last_success if p.reload else None),
+    ),
+    Metric(
+        "exporter_config_problem",
+        "1 while the config file is refused, by reason: unreadable, bad_yaml, invalid.",
+        lambda p: {p.reload.problem: 1} if p.reload and p.reload.problem else {},
+        ("reason",),
+    ),
+    Metric(
+        "exporter_discovery_up",
+        "1 if Kubernetes discovery is current. At 0, known clusters are still watched.",
+        lambda p: _value(p.discovery.up if p.discovery else None),
+    ),
+    Metric(
+        "exporter_discovered_services",
+        "RayServices that discovery follows, over all shards.",
+        lambda p: _value(p.discovery.services if p.discovery else None),
+    ),
+    Metric(
+        "exporter_discovery_unreadable_services",
+        "RayServices that are malformed.",
+        lambda p: _value(p.discovery.unreadable_services if p.discovery else None),
+    ),
+)

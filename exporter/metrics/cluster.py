@@ -1,0 +1,79 @@
+"""One cluster's samples, rendered as it changes so that a scrape only joins bytes."""
+
+from collections.abc import Mapping
+from itertools import chain
+from typing import NamedTuple
+
+from exporter.metrics import catalog
+from exporter.metrics.blocks import Block, render
+from exporter.tracking.state import ApplicationState, DeploymentState
+from exporter.tracking.view import ClusterView
+
+Row = tuple[bytes, ...]  # one owner's text for each metric of its level
+
+
+class Rows(NamedTuple):
+    cluster: list[Row]
+    applications: list[Row]
+    deployments: list[Row]
+
+
+class _Deployment(NamedTuple):
+    state: DeploymentState
+    shown: bool
+    block: Block
+
+
+class _Application(NamedTuple):
+    state: ApplicationState
+    shown: bool
+    block: Block
+    deployments: Mapping[str, _Deployment]
+    deployment_rows: list[Row]
+
+
+class ClusterSamples:
+    """One thread updates it. Any thread may read `rows`, which is replaced whole."""
+
+    def __init__(self) -> None:
+        self.rows = Rows([], [], [])
+        self._labels: Mapping[str, str] = {}
+        self._block: Block | None = None
+        self._applications: dict[str, _Application] = {}
+
+    def update(self, view: ClusterView, *_: object) -> None:
+        if (labels := view.target.series_labels) != self._labels:
+            self._labels, self._block, self._applications = labels, None, {}
+        self._block = render(catalog.CLUSTER, view, labels, self._block, gauges=not view.removed)
+
+        applications = {}
+        for name, state in view.state.applications.items():
+            shown = not view.removed and view.state.shows(state)
+            known = self._applications.get(name)
+            if not (known and known.state is state and known.shown == shown):
+                known = _render_application(state, shown, {**labels, "application": name}, known)
+            applications[name] = known
+        self._applications = applications
+        self.rows = Rows(
+            [self._block.texts],
+            [application.block.texts for application in applications.values()],
+            list(chain.from_iterable([application.deployment_rows for application in applications.values()])),
+        )
+
+
+def _render_application(
+    state: ApplicationState, shown: bool, labels: Mapping[str, str], before: _Application | None
+) -> _Application:
+    deployments = {}
+    for name, deployment in state.deployments.items():
+        listed = shown and name in state.seen.deployments
+        known = before.deployments.get(name) if before else None
+        if not (known and known.state is deployment and known.shown == listed):
+            own = {**labels, "deployment": name}
+            block = render(catalog.DEPLOYMENT, deployment, own, known.block if known else None, listed)
+            known = _Deployment(deployment, listed, block)
+        deployments[name] = known
+    block = render(catalog.APPLICATION, state, labels, before.block if before else None, shown)
+    return _Application(
+        state, shown, block, deployments, [known.block.texts for known in deployments.values()]
+    )

@@ -1,0 +1,35 @@
+"""The page that Prometheus scrapes."""
+
+from collections.abc import Iterator, Sequence
+
+from prometheus_client import REGISTRY, generate_latest
+
+from exporter.metrics import catalog
+from exporter.metrics.blocks import header, render
+from exporter.metrics.cluster import Row, Rows
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_OWNERS_IN_A_CHUNK = 200
+_HEADERS = [
+    [header(metric) for metric in level]
+    for level in (catalog.CLUSTER, catalog.APPLICATION, catalog.DEPLOYMENT, catalog.PROCESS)
+]
+
+
+def cluster_chunks(clusters: Sequence[Rows]) -> Iterator[bytes]:
+    """In pieces, so that a slow reader of a large page holds little memory."""
+    for level, headers in enumerate(_HEADERS[:3]):
+        yield from _families(headers, [row for rows in clusters for row in rows[level]])
+
+
+def page_chunks(clusters: Sequence[Rows], process: catalog.Process) -> Iterator[bytes]:
+    yield from cluster_chunks(clusters)
+    yield from _families(_HEADERS[3], [render(catalog.PROCESS, process, {}).texts])
+    yield generate_latest(REGISTRY)
+
+
+def _families(headers: Sequence[bytes], rows: Sequence[Row]) -> Iterator[bytes]:
+    for index, head in enumerate(headers):
+        texts = [text for row in rows if (text := row[index])]
+        for start in range(0, len(texts), _OWNERS_IN_A_CHUNK):
+            yield b"".join([b"" if start else head, *texts[start : start + _OWNERS_IN_A_CHUNK]])
