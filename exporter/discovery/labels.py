@@ -6,7 +6,9 @@ from exporter.errors import UserError
 
 _OURS = {"ray_cluster", "ray_namespace", "ray_service", "ray_version", "role", "application", "deployment"}
 _OURS |= {"status", "state", "event", "reason", "route_prefix", "source"}
-_PROMETHEUS = {"job", "instance", "alertname", "severity", "le", "quantile"}
+_OURS |= {"shard", "fact", "severity"}  # in the alert rules
+_PROMETHEUS = {"job", "instance", "alertname", "alertstate", "le", "quantile"}
+_PROMETHEUS |= {"namespace", "service", "pod", "container", "endpoint", "node"}  # from a ServiceMonitor
 
 
 def check_label_name(name: str) -> str:

@@ -1,0 +1,136 @@
+"""Flags that commands share. Each flag has an environment variable."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from exporter.address import parse_address, parse_listen_address
+from exporter.errors import UserError
+from exporter.target import ApiType, Endpoint, PollSettings
+from exporter.text import parse_duration, parse_size
+from exporter.tokens import ray_token
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Flags = dict[str, Any]
+
+
+class Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    def __init__(self, name: str, parse: Callable[[str], Any], separator: str | None = None) -> None:
+        self.name, self._parse, self._separator = name, parse, separator
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value) if isinstance(value, str) else value
+        except UserError as error:
+            self.fail(str(error), param, ctx)
+
+    def split_envvar_value(self, rv: str) -> list[str]:
+        return [part.strip() for part in rv.split(self._separator) if part.strip()]
+
+
+def _name(text: str) -> str:
+    if not (text.strip() and text.isprintable()):
+        raise UserError("it must be printable text, and not empty")
+    return text.strip()
+
+
+def _header(text: str) -> tuple[str, str]:
+    name, colon, value = text.partition(":")
+    if not colon:
+        raise UserError("write it as 'Name: value'")
+    return name.strip(), value.strip()
+
+
+ADDRESS = Parsed("url", parse_address)
+DURATION = Parsed("duration", parse_duration)
+FILE = Parsed("file", Path)
+LISTEN_ADDRESS = Parsed("host:port", parse_listen_address)
+NAME = Parsed("name", _name, ",")
+
+
+def flag(*names: str, **options: Any) -> Callable[[Command], Command]:
+    """The value's key is the last name, or else the flag's own with _ for . and -."""
+    key = re.sub(r"[.-]", "_", names[0].removeprefix("--"))
+    keyed = names if names[-1].isidentifier() else (*names, key)
+    return click.option(*keyed, envvar=f"RAY_SERVE_EXPORTER_{key.upper()}", **options)
+
+
+def ray_flags(api_type: ApiType, *address_aliases: str) -> Callable[[Command], Command]:
+    options: list[Callable[[Command], Command]] = [
+        flag(
+            "--ray.address",
+            "-a",
+            *address_aliases,
+            type=ADDRESS,
+            help="Ray's dashboard.  [default: $RAY_DASHBOARD_ADDRESS, else http://localhost:8265]",
+        ),
+        flag("--ray.name", type=NAME, default="default", help="The name of that cluster."),
+        flag(
+            "--ray.token-file",
+            type=FILE,
+            help="Its token.  [default: $RAY_AUTH_TOKEN, $RAY_AUTH_TOKEN_PATH, ~/.ray/auth_token]",
+        ),
+        flag("--ray.ca-file", type=FILE, help="The CA that signed its certificate."),
+        flag("--ray.cert-file", type=FILE, help="A client certificate to show it."),
+        flag("--ray.key-file", type=FILE, help="The key of that certificate."),
+        flag(
+            "--ray.header",
+            type=Parsed("header", _header, "\n"),
+            multiple=True,
+            help="'Name: value' to send it.",
+        ),
+        flag(
+            "--ray.api-type",
+            type=click.Choice(get_args(ApiType)),
+            default=api_type,
+            help="Which applications.",
+        ),
+        flag("--poll.interval", type=DURATION, default="2s", help="The time from one poll to the next."),
+        flag("--poll.timeout", type=DURATION, default="10s", help="The time allowed for a whole answer."),
+        flag(
+            "--poll.stale-after",
+            type=DURATION,
+            default="60s",
+            help="How long state stands without an answer.",
+        ),
+        flag(
+            "--poll.max-size",
+            type=Parsed("size", parse_size),
+            default="64MiB",
+            help="The largest answer, unpacked.",
+        ),
+    ]
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def ray_endpoint(flags: Flags) -> Endpoint:
+    from exporter.transport import check_header, load_tls_files
+
+    try:
+        address = flags["ray_address"] or parse_address(
+            os.environ.get("RAY_DASHBOARD_ADDRESS") or "localhost"
+        )
+    except UserError as error:
+        raise UserError(f"RAY_DASHBOARD_ADDRESS: {error}") from None
+    for name, value in flags["ray_header"]:
+        check_header(name, value)
+    tls = flags["ray_ca_file"], flags["ray_cert_file"], flags["ray_key_file"]
+    load_tls_files(*tls)
+    token = ray_token(flags["ray_token_file"])
+    return Endpoint(address, token, flags["ray_api_type"], *tls, dict(flags["ray_header"]))
+
+
+def poll_settings(flags: Flags) -> PollSettings:
+    return PollSettings(
+        flags["poll_interval"], flags["poll_timeout"], flags["poll_stale_after"], flags["poll_max_size"]
+    )

@@ -1,0 +1,78 @@
+"""One poll of one cluster, and how long to leave Ray alone afterwards."""
+
+import logging
+import traceback
+from collections import deque
+
+from exporter.errors import FetchError
+from exporter.serve.client import RayClient
+from exporter.serve.reader import SnapshotReader
+from exporter.serve.snapshot import Controller
+from exporter.target import PollSettings
+from exporter.tracking.notices import Repeats
+from exporter.watch import Watch, now
+
+_SLOW = 0.1
+_SLOW_IN_A_ROW = 5
+_REST_FACTOR = 20  # the controller then spends at most 5% of its time on us
+_VERSION_RETRY = 60
+
+log = logging.getLogger(__name__)
+
+
+def rest_after(recent_seconds: deque[float], stale_after: float) -> float:
+    fastest = min(recent_seconds) if len(recent_seconds) == _SLOW_IN_A_ROW else 0
+    return min(_REST_FACTOR * fastest, stale_after / 3) if fastest > _SLOW else 0
+
+
+class Poller:
+    """Not for two threads at once."""
+
+    def __init__(self, watch: Watch, settings: PollSettings) -> None:
+        self.watch, self._settings = watch, settings
+        endpoint = watch.view.target.endpoint
+        self._client = RayClient(endpoint, settings.timeout, settings.max_size)
+        self._reader = SnapshotReader(endpoint.api_type)
+        self._recent: deque[float] = deque(maxlen=_SLOW_IN_A_ROW)
+        self._version_of: Controller | None = None
+        self._version_due = 0.0
+        self._repeats = Repeats()
+
+    def poll(self) -> float:
+        """Returns the seconds to wait for the next poll, or 0 if the interval is enough."""
+        endpoint = self.watch.view.target.endpoint
+        if endpoint is not self._client.endpoint and endpoint != self._client.endpoint:
+            self.close()
+            self._client = RayClient(endpoint, self._settings.timeout, self._settings.max_size)
+            self._reader.api_type = endpoint.api_type
+        try:
+            snapshot = self._client.snapshot(self._reader)
+            self.watch.answered(snapshot, self._client.seconds, now())
+            self._learn_version(snapshot.controller)
+        except FetchError as error:
+            self.watch.failed(error, self._client.seconds, now())
+        except Exception as error:
+            self._report_bug(error)
+        self._recent.append(self._client.seconds)
+        rest = rest_after(self._recent, self._settings.stale_after)
+        return rest if rest and rest + self._client.seconds > self._settings.interval else 0
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _learn_version(self, controller: Controller | None) -> None:
+        # A new controller may be a new Ray.
+        unknown = self.watch.view.ray_version is None and now().steady >= self._version_due
+        if unknown or (controller and controller != self._version_of):
+            self._version_of, self._version_due = controller, now().steady + _VERSION_RETRY
+            if version := self._client.version():
+                self.watch.learn_version(version, now())
+
+    def _report_bug(self, error: Exception) -> None:
+        """Old state must not pass for current. The error's own text is left out: it may quote a secret."""
+        cause = f"the exporter could not handle the answer ({type(error).__name__})"
+        if self._repeats.due(cause, now().steady):
+            log.error("%s: %s", cause, "".join(traceback.format_tb(error.__traceback__)))
+        self.watch.failed(
+            FetchError("bad_response", cause, "Please report this."), self._client.seconds, now()
+        )

@@ -1,0 +1,72 @@
+"""APScheduler, made safe against hung jobs and jumps of the wall clock."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.jobstores.base import JobLookupError
+from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.base import BaseTrigger
+
+# A thread is only made when none is idle, so this costs nothing until clusters hang.
+_MOST_THREADS = 10_000
+_CLOCK_CHECK = 0.5
+
+
+class _Every(BaseTrigger):  # type: ignore[misc]
+    """Skips the runs that were missed. IntervalTrigger lists each, which after a long jump takes minutes."""
+
+    def __init__(self, seconds: float) -> None:
+        self.interval = timedelta(seconds=seconds)
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
+        previous = previous_fire_time or now
+        return previous + self.interval * (max(0, (now - previous) // self.interval) + 1)
+
+
+def _in(seconds: float) -> datetime:
+    return datetime.now(timezone.utc) + timedelta(seconds=seconds)
+
+
+class Job:
+    def __init__(self, job: Any) -> None:
+        self._job = job
+
+    def postpone(self, seconds: float) -> None:
+        with contextlib.suppress(JobLookupError):
+            self._job.modify(next_run_time=_in(seconds))
+
+    def cancel(self) -> None:
+        self._job.remove()
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self._scheduler = BackgroundScheduler(
+            timezone=timezone.utc,
+            executors={"default": ThreadPoolExecutor(_MOST_THREADS)},
+            job_defaults={"max_instances": 1, "coalesce": True, "misfire_grace_time": None},
+        )
+
+    def every(self, seconds: float, run: Callable[[], object], first_in: float = 0) -> Job:
+        """Runs of one job never overlap."""
+        return Job(self._scheduler.add_job(run, _Every(seconds), next_run_time=_in(first_in)))
+
+    def start(self) -> None:
+        self._scheduler.start()
+        threading.Thread(target=self._follow_clock, name="clock", daemon=True).start()
+
+    def _follow_clock(self) -> None:
+        """APScheduler plans by the wall clock, so setting that back would stop every job for as long."""
+        offset = time.time() - time.monotonic()
+        while True:
+            time.sleep(_CLOCK_CHECK)
+            before, offset = offset, time.time() - time.monotonic()
+            if abs(offset - before) > _CLOCK_CHECK:
+                jobs = self._scheduler.get_jobs()
+                for position, job in enumerate(jobs):
+                    Job(job).postpone(job.trigger.interval.total_seconds() * position / len(jobs))

@@ -1,0 +1,99 @@
+"""`status -v`: fetches the document from Ray or from a daemon, and prints it."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from urllib.parse import urlencode
+
+import click
+from pydantic import ValidationError
+
+from exporter.address import without_credentials
+from exporter.errors import FetchError, UserError
+from exporter.poller import Poller
+from exporter.status.build import build_status, select
+from exporter.status.document import Status
+from exporter.status.verbose import render_text
+from exporter.target import Endpoint, PollSettings, Target
+from exporter.text import printable
+from exporter.transport import Transport
+from exporter.watch import Watch
+
+_LARGEST_DOCUMENT = 2**29
+
+# Gives the document, and the seconds that its source wants to be left alone.
+Fetch = Callable[[], tuple[Status, float]]
+
+
+def from_ray(target: Target, settings: PollSettings, cluster: str | None, name: str | None) -> Fetch:
+    watch = Watch(target, settings.stale_after)
+    poller = Poller(watch, settings)
+
+    def fetch() -> tuple[Status, float]:
+        rest = poller.poll()
+        polls = watch.view.polls
+        if polls.outage and polls.last_success is None:
+            raise UserError(
+                f"Cannot poll {without_credentials(target.endpoint.address)}: {polls.outage.text}"
+            )
+        return build_status(select([watch.view], cluster, name), time.time(), name), rest
+
+    return fetch
+
+
+def from_daemon(endpoint: Endpoint, timeout: float, cluster: str | None, name: str | None) -> Fetch:
+    transport = Transport(endpoint, _LARGEST_DOCUMENT)
+    filters = {
+        key: value for key, value in (("cluster", cluster), ("application", name)) if value is not None
+    }
+    where = f"the exporter at {without_credentials(endpoint.address)}"
+
+    def fetch() -> tuple[Status, float]:
+        token = endpoint.token.get()
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        try:
+            code, body = transport.get(
+                f"/api/v1/status?{urlencode(filters)}", headers, timeout, read_errors=True
+            )
+        except FetchError as error:
+            cure = " Pass a private CA with --web.ca-file." if error.reason == "tls" else ""
+            raise UserError(f"Cannot reach {where}: {error.cause}.{cure}") from None
+        if code == 401:
+            raise UserError(f"Refused by {where}. {endpoint.token.rejected()}")
+        try:
+            if code == 200:
+                return Status.model_validate_json(body), 0
+            raise UserError(str(json.loads(body)["error"]))
+        except (ValidationError, ValueError, LookupError, TypeError):
+            raise UserError(
+                f"No status from {where} (HTTP {code}). Is that its address, and version?"
+            ) from None
+
+    return fetch
+
+
+def show(fetch: Fetch, as_json: bool, has_history: bool, every: float | None) -> None:
+    """With `every`, goes on until interrupted, and only the first fetch may fail."""
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+    def render(status: Status) -> str:
+        if not as_json:
+            return render_text(status, has_history)
+        # ASCII only, so that no name can steer the terminal. A watch prints one document a line.
+        return json.dumps(status.model_dump(mode="json"), indent=None if every else 2)
+
+    status, rest = fetch()
+    text = render(status)
+    while every:
+        if not as_json:
+            click.clear()
+        click.echo(text if as_json else text + "\n", color=colour)
+        time.sleep(rest or every)
+        try:
+            status, rest = fetch()
+            text = render(status)
+        except UserError as error:
+            text = json.dumps({"error": str(error)}) if as_json else printable(str(error))
+    click.echo(text, color=colour)

@@ -1,0 +1,59 @@
+"""The YAML that Ray's own `serve status` prints."""
+
+import re
+from typing import Any
+
+import yaml
+
+from exporter.errors import UserError
+from exporter.serve.snapshot import Application, Snapshot
+
+_FIRST_SPACED_VERSION = (2, 53)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar(
+            "tag:yaml.org,2002:str", text, style="|" if len(text.splitlines()) > 1 else None
+        )
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def render_yaml(snapshot: Snapshot, ray_version: str | None, name: str | None) -> str:
+    if name is None:
+        status = {
+            "proxies": dict(snapshot.proxies),
+            "applications": {key: _application(each) for key, each in snapshot.applications.items()},
+            "target_capacity": snapshot.target_capacity,
+        }
+    elif name in snapshot.applications:
+        status = _application(snapshot.applications[name])
+    else:
+        raise UserError(f'Application "{name}" does not exist.')
+    version = tuple(map(int, re.findall(r"\d+", ray_version or "")[:2])) or _FIRST_SPACED_VERSION
+    parts = [yaml.dump({key: value}, Dumper=_Dumper, sort_keys=False) for key, value in status.items()]
+    # A text that ends in blank lines makes PyYAML close the document, which only the last part may do.
+    parts[:-1] = [re.sub(r"(?m)^\.\.\.\n\Z", "", part) for part in parts[:-1]]
+    return ("\n" if version >= _FIRST_SPACED_VERSION else "").join(parts)
+
+
+def _application(application: Application) -> dict[str, Any]:
+    return {
+        "status": application.status,
+        "message": application.message,
+        "last_deployed_time_s": application.last_deployed,
+        "deployments": {
+            name: {
+                "status": deployment.status,
+                "status_trigger": deployment.trigger,
+                "replica_states": deployment.replica_counts,
+                "message": deployment.message,
+            }
+            for name, deployment in application.deployments.items()
+        },
+    }

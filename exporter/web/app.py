@@ -1,0 +1,86 @@
+"""The HTTP application: scraping and health here, the rest by routers."""
+
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse, StreamingResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from exporter import __version__
+from exporter.fleet import Fleet
+from exporter.metrics.page import CONTENT_TYPE, page_chunks
+from exporter.status.build import NotFoundError
+from exporter.web.access import Access
+from exporter.web.api import Error, api_routes
+from exporter.web.pages import page_routes
+from exporter.web.replies import reply, wants_gzip
+
+_DESCRIPTION = """The state of Ray Serve's applications, and what has happened to them.
+
+If the exporter runs with `--web.token-file`, press **Authorize** and give that token. Without one,
+Ray's messages are included only on loopback."""
+
+
+def create_app(fleet: Fleet, access: Access) -> FastAPI:
+    app = FastAPI(
+        title="ray-serve-exporter",
+        version=__version__,
+        description=_DESCRIPTION,
+        servers=[{"url": "."}],  # relative to the schema, whatever prefix a proxy adds
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,  # such a redirect would lose the prefix
+    )
+    app.state.access = access
+    app.include_router(api_routes(fleet))
+    _add_operations(app, fleet)
+    app.include_router(page_routes(fleet))
+    app.mount("/swagger-ui/assets", StaticFiles(packages=[("fastapi_swagger", "resources")]))
+    app.mount("/static", StaticFiles(packages=[("exporter.web", "static")]))
+    _add_json_errors(app)
+    return app
+
+
+def _add_operations(app: FastAPI, fleet: Fleet) -> None:
+    @app.get("/metrics", response_class=PlainTextResponse, tags=["Operations"], operation_id="metrics")
+    async def metrics(request: Request) -> Response:
+        """Prometheus text, with gzip on request. It never waits for Ray, and needs no token."""
+        chunks = page_chunks(fleet.rows(), fleet.process())
+        if wants_gzip(request):
+            return reply(request, chunks, CONTENT_TYPE)
+        return StreamingResponse(chunks, media_type=CONTENT_TYPE)
+
+    @app.get("/-/healthy", response_class=PlainTextResponse, tags=["Operations"], operation_id="healthy")
+    async def healthy() -> str:
+        """The exporter is alive. A Ray that is down does not fail this."""
+        return "Healthy.\n"
+
+    @app.get("/-/ready", response_class=PlainTextResponse, tags=["Operations"], operation_id="ready")
+    async def ready() -> str:
+        """The exporter has read its config and can be scraped. A Ray that is down does not fail this."""
+        return "Ready.\n"
+
+
+def _error(
+    code: int, text: str, parameter: str | None = None, headers: Mapping[str, str] | None = None
+) -> Response:
+    return JSONResponse(Error(error=text, parameter=parameter).model_dump(), code, headers)
+
+
+def _add_json_errors(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> Response:
+        return _error(error.status_code, error.detail, headers=error.headers)
+
+    @app.exception_handler(NotFoundError)
+    async def not_found(_: Request, error: NotFoundError) -> Response:
+        return _error(404, str(error), error.parameter)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        parameter = str(first["loc"][-1])
+        complaint = "there is no such parameter" if first["type"] == "extra_forbidden" else first["msg"]
+        return _error(422, f"{parameter}: {complaint}", parameter)

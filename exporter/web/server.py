@@ -1,0 +1,74 @@
+"""The listening socket and the HTTP server on it."""
+
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvicorn
+
+from exporter.address import is_loopback
+from exporter.errors import UserError
+from exporter.fleet import Fleet
+from exporter.tokens import TokenFile
+from exporter.transport import load_tls_files
+from exporter.web.access import Access
+from exporter.web.app import create_app
+
+
+@dataclass(frozen=True)
+class WebSettings:
+    host: str  # empty for every address
+    port: int
+    token_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+
+
+class WebServer:
+    """Takes its port when it is made, so that a port in use shows before anything else starts."""
+
+    def __init__(self, settings: WebSettings, fleet: Fleet) -> None:
+        token = TokenFile.open(settings.token_file) if settings.token_file else None
+        load_tls_files(None, settings.cert_file, settings.key_file)
+        self._socket = _listen(settings.host, settings.port)
+        host, port = self._socket.getsockname()[:2]
+        self.url = (
+            f"{'https' if settings.cert_file else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+        )
+        config = uvicorn.Config(
+            create_app(fleet, Access(token, is_loopback(host))),
+            loop="asyncio",
+            http="h11",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,  # longer than a scrape interval
+            timeout_graceful_shutdown=1,
+            ssl_certfile=settings.cert_file,
+            ssl_keyfile=settings.key_file,
+        )
+        self._server = uvicorn.Server(config)
+
+    def run(self) -> None:
+        self._server.run([self._socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    both = not host and socket.has_dualstack_ipv6()
+    family = socket.AF_INET6 if both or ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, dualstack_ipv6=both)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0].lower()
+        raise UserError(
+            f"cannot listen on {host}:{port}: {cause}; choose another --web.listen-address"
+        ) from None
+    # Connections inherit this. Without it, an answer's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
