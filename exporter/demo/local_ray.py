@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import click
 import psutil
 import requests
 
@@ -52,7 +53,9 @@ class LocalRay:
         self.gcs_address = f"127.0.0.1:{self._ports[0]}"
         self.http = requests.Session()
         self.http.trust_env = False
+        self.token_file = folder / "token"
         if token:
+            self.token_file.write_text(token)
             self.http.headers["Authorization"] = f"Bearer {token}"
 
         # Without this file in its home, Ray probes the cloud metadata addresses at every start.
@@ -73,7 +76,8 @@ class LocalRay:
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "AUTOSCALER_METRIC_PORT": str(self._ports.pop()),
             "DASHBOARD_METRIC_PORT": str(self._ports.pop()),
-            **({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token} if token else {}),
+            "RAY_AUTH_MODE": "token" if token else "disabled",
+            **({"RAY_AUTH_TOKEN_PATH": str(self.token_file)} if token else {}),
         }
 
     def deploy(self, *applications: Mapping[str, Any]) -> None:
@@ -130,9 +134,8 @@ def local_ray(
             try:
                 wait_for(ray.is_ready, "Ray", head)
             except UserError:
-                raise UserError(
-                    f"Ray did not start: {(ray.folder / 'start.log').read_text()[-800:]}"
-                ) from None
+                last_words = click.unstyle((ray.folder / "start.log").read_text()).strip().rpartition("\n")[2]
+                raise UserError(f"Ray did not start: {last_words}") from None
             yield ray
         finally:
             _end_session(head.pid)

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -56,7 +57,9 @@ def run_demo(listen: tuple[str, int] | None) -> None:
     for ending in _ENDINGS:
         signal.signal(ending, _interrupt_once)
     _say("Starting a private Ray on loopback ...")
-    with contextlib.suppress(KeyboardInterrupt), local_ray() as ray, _daemon(ray, where) as daemon:
+    # Without a token, anyone on this machine could run code through Ray.
+    token = secrets.token_hex()
+    with contextlib.suppress(KeyboardInterrupt), local_ray(token=token) as ray, _daemon(ray, where) as daemon:
         url = f"http://{where}"
         wait_for(lambda: ray.http.get(f"{url}/-/ready", timeout=5).ok, "the exporter", daemon)
         _say("Deploying shop, elastic, orders and bad-import. The daemon's log follows.")
@@ -68,7 +71,7 @@ def run_demo(listen: tuple[str, int] | None) -> None:
             f"  Status page     {url}/\n"
             f"  Metrics         {url}/metrics\n"
             f"  Swagger UI      {url}/swagger-ui/\n"
-            f"  Ray dashboard   {ray.address}/#/serve\n"
+            f"  Ray dashboard   {ray.address}/#/serve (its token is in {ray.token_file})\n"
             f"  In a terminal   {command}\n"
         )
         _play(ray, daemon)
