@@ -3,6 +3,7 @@
 from grafana_foundation_sdk.builders import bargauge, table, timeseries
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 from grafana_foundation_sdk.models.common import BarAlignment, GraphDrawStyle
+from grafana_foundation_sdk.models.dashboard import FieldColorModeId
 
 from grafana import panels, states, tables
 from grafana.frame import any_of, framed
@@ -43,13 +44,20 @@ def events_by_owner() -> table.Panel:
     ).max_data_points(STEPS)
 
 
+def _by_meaning(panel: panels.Panel, mode: FieldColorModeId) -> panels.Panel:
+    """Red for a failure, green for a recovery and blue for routine."""
+    failures = "|".join([*states.FAILURE_EVENTS, "proxy_unhealthy", "controller_.*"])
+    for kinds, colour in {failures: "red", "recovered": "green"}.items():
+        look = {"color": panels.fixed(colour).mode(mode).build()}
+        panel.override_by_regexp(f"/ ({kinds})$/", panels.settings(look))
+    return panel.color_scheme(panels.fixed("blue").mode(mode))
+
+
 def _totals() -> bargauge.Panel:
     none = labelled(f"0 * max({metric('up')})", level="no", event="events")
     totals = first_of("", events.by_kind(events.in_range(OF_APPLICATIONS)), none)
     panel = panels.bars("Events by kind", "Exact counts in the time range.", f"sort_desc({totals})", KIND)
-    failures = f".* ({'|'.join(states.FAILURE_EVENTS)}|proxy_unhealthy|controller_.*)"
-    panel.override_by_regexp(failures, panels.settings({"color": panels.fixed("red").build()}))
-    return panel.max_data_points(STEPS).span(8).height(12)
+    return _by_meaning(panel, FieldColorModeId.FIXED).max_data_points(STEPS).span(8).height(12)
 
 
 def _over_time() -> timeseries.Panel:
@@ -59,7 +67,9 @@ def _over_time() -> timeseries.Panel:
         "none",
         {KIND: events.by_kind(events.per_step(OF_APPLICATIONS))},
     )
-    graph.draw_style(GraphDrawStyle.BARS).bar_alignment(BarAlignment.AFTER)
+    _by_meaning(graph, FieldColorModeId.SHADES).draw_style(GraphDrawStyle.BARS).bar_alignment(
+        BarAlignment.AFTER
+    )
     return panels.stacked(graph).max_data_points(STEPS).span(16).height(12)
 
 

@@ -103,7 +103,6 @@ def bars(title: str, description: str, promql: str, legend: str) -> bargauge.Pan
         .orientation(options.VizOrientation.HORIZONTAL)
         .display_mode(options.BarGaugeDisplayMode.BASIC)
         .name_placement(options.BarGaugeNamePlacement.LEFT)
-        .color_scheme(fixed("blue"))
         .min(0)
     )
 

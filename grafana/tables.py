@@ -13,7 +13,7 @@ from grafana.panels import query, settings, titled, transformation, value_map
 Look = Mapping[str, object]
 
 COUNT: Look = {"unit": "none", "decimals": 0}
-DURATION: Look = {"unit": "dtdurations", "decimals": 1}
+DURATION: Look = {"unit": "s", "decimals": 1}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from grafana.queries.promql import (
     EXPORTER,
     WATCH,
     exporter_metric,
+    first_of,
     in_clusters,
     labelled,
     metric,
@@ -51,18 +52,22 @@ def _growth(counters: str) -> str:
 
 
 def _followers() -> str:
-    """Replicas that do not count for a cluster, because an older one watches it all through the step.
+    """The exporters that do not count for a cluster in this step.
 
-    Replicas can report one event in different steps, so the greatest of them would count it twice.
+    Replicas can report one event in different steps, so the greatest of them would count it twice. The oldest
+    that reaches the cluster all through the step counts alone. Without one, the oldest that reaches it at
+    the end counts, and so does any that dropped out on the way.
     """
     up = metric("up")
-    steady = (
-        f"max by ({WATCH}) ({up} == 1 and {up} {AT_STEP_END} == 1)\n"
-        f"  * on ({EXPORTER}) group_left () {_started(f'{STARTED} == {STARTED} {AT_STEP_END}')}"
+    at_end = (
+        f"max by ({WATCH}) ({up} {AT_STEP_END} == 1)\n"
+        f"  * on ({EXPORTER}) group_left () {_started(f'{STARTED} {AT_STEP_END}')}"
     )
+    steady = f"{at_end} < time() and on ({WATCH}) {up} == 1"
+    leader = first_of(CLUSTER, *(f"bottomk by ({CLUSTER}) (1, {each})" for each in (steady, at_end)))
     return (
-        f"max by ({WATCH}) ({_in_step(up)})\nand on ({CLUSTER}) {steady}\n"
-        f"unless on ({WATCH}) bottomk by ({CLUSTER}) (1, {steady})"
+        f"(max by ({WATCH}) ({_in_step(up)}) and on ({CLUSTER}) ({steady})\nor {at_end})\n"
+        f"unless on ({WATCH}) ({leader})"
     )
 
 

@@ -10,7 +10,7 @@ from tests.grafana.boards import ANNOTATIONS, BOARDS, FOLDER, PANELS, QUERIES, o
 from tests.support.programs import ROOT
 
 DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
-UNITS = {"none", "string", "s", "dtdurations", "percentunit", "bytes", "reqps"}
+UNITS = {"none", "string", "s", "percentunit", "bytes", "reqps"}
 BUILT_IN = {"__from", "__to", "__interval", "__interval_ms", "__range_s", "__rate_interval"}
 SELECTOR = re.compile(r"(\w*)\{((?:[^{}`]|`[^`]*`)*=(?:[^{}`]|`[^`]*`)*)\}")
 EXACT_COUNTS = '__name__=~"rayserve_(cluster|application|deployment)_events_total"'
