@@ -167,6 +167,16 @@ def test_missing_rbac_names_each_verb_and_resource_once(namespace, discover, acc
     assert caplog.text.count("does not let") == 3
 
 
+def test_what_changed_while_there_was_no_watch_is_found_by_the_next_list(namespace, discover, account):
+    add_running(namespace, "gone")
+    namespace.grant("reader", "rayservices", "list")
+    source = discover(kubeconfig=account)
+    wait_until(lambda: set(targets(source)) == {"gone-a"})
+    namespace.request("DELETE", "rayservices/gone")
+    add_running(namespace, "come")
+    wait_until(lambda: set(targets(source)) == {"come-a"})
+
+
 def test_a_refused_namespace_hides_no_other(server, namespace, discover, account):
     add_running(namespace, "web")
     namespace.grant("reader", "rayservices", "list", "watch")

@@ -1,0 +1,257 @@
+"""The chart on a real API server. The tests stand in for the kubelet and for KubeRay's operator."""
+
+import base64
+import tempfile
+from pathlib import Path
+
+import pytest
+import trustme
+
+from tests.support.answers import answer, app, deployment
+from tests.support.daemon import EXPORTER, Daemon, clean_env
+from tests.support.fake_ray import FakeRay
+from tests.support.kubernetes import (
+    CHART,
+    api_server_running,
+    cluster_spec,
+    cluster_status,
+    helm,
+    service_spec,
+)
+from tests.support.programs import free_port, http, running, wait_until
+
+NAME = "watch-ray-serve-exporter"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with api_server_running(tmp_path_factory.mktemp("kubernetes")) as server:
+        yield server
+
+
+class Release:
+    def __init__(self, server, directory):
+        self.server, self.directory = server, directory
+        self.namespace = server.namespace(labels={"pod-security.kubernetes.io/enforce": "restricted"})
+
+    def install(self, values):
+        arguments = ["install", "watch", CHART, f"--namespace={self.namespace.name}"]
+        return helm(self.directory, *arguments, values=values, kubeconfig=self.server.kubeconfig).stdout
+
+    def pod(self):
+        return self.namespace.request("GET", f"statefulsets/{NAME}")["spec"]["template"]["spec"]
+
+    def start_pod(self, stack, ordinal=0, scheme="http"):
+        """Runs the container's arguments, volumes and service account, on a loopback port."""
+        pod = self.pod()
+        [container] = pod["containers"]
+        root, port = Path(tempfile.mkdtemp(dir=self.directory)), free_port()
+
+        def here(text):
+            text = text.replace("$(POD_NAME)", f"{NAME}-{ordinal}").replace("=:9265", f"=127.0.0.1:{port}")
+            return text.replace("/etc/", f"{root}/etc/")
+
+        volumes = {volume["name"]: volume for volume in pod.get("volumes", [])}
+        for mount in container.get("volumeMounts", []):
+            directory = Path(here(mount["mountPath"]))
+            directory.mkdir(parents=True)
+            for name, text in self._files(volumes[mount["name"]]).items():
+                (directory / name).write_text(text.replace("/etc/", f"{root}/etc/"))
+
+        env = clean_env(KUBECONFIG=str(self.namespace.kubeconfig_of(pod["serviceAccountName"])))
+        process = stack.enter_context(
+            running([EXPORTER, *map(here, container["args"])], root / "log", env=env)
+        )
+        daemon = Daemon(process, f"{scheme}://127.0.0.1:{port}", root / "log")
+        wait_until(lambda: process.poll() is not None or "listens on" in daemon.log())
+        assert process.poll() is None, daemon.log()
+        return daemon
+
+    def _files(self, volume):
+        if "configMap" in volume:
+            return self.namespace.request("GET", f"configmaps/{volume['configMap']['name']}")["data"]
+        data = self.namespace.request("GET", f"secrets/{volume['secret']['secretName']}")["data"]
+        return {name: base64.b64decode(value).decode() for name, value in data.items()}
+
+
+@pytest.fixture
+def release(server, tmp_path):
+    return Release(server, tmp_path)
+
+
+def serving(*applications, status="RUNNING"):
+    return answer(*(app(name, deployment(), status=status) for name in applications))
+
+
+def tokens_sent_to(ray):
+    names = ("authorization", "x-ray-authorization")
+    sent = [value for _, headers in ray.requests for name, value in headers.items() if name.lower() in names]
+    return {value.removeprefix("Bearer ") for value in sent}
+
+
+def counts(metrics, cluster):
+    """The cluster's application events that are not 0."""
+    samples = metrics.find("application_events_total", ray_cluster=cluster)
+    return {(s.labels["application"], s.labels["event"]): s.value for s in samples if s.value}
+
+
+def expected(metrics, cluster):
+    return set(metrics.nonzero("application_expected", "application", ray_cluster=cluster))
+
+
+def test_a_rayservice_is_followed_from_creation_to_deletion(server, release, stack):
+    team = server.namespace()
+    discovery = {"namespaces": [team.name], "labels": ["team"], "readTokens": True}
+    # Ray's stand-ins take any path. The head Service's port is what tells them apart.
+    discovery["addressTemplate"] = "http://127.0.0.1:{port}/{namespace}/{service}"
+    release.install({"discovery": discovery, "poll": {"interval": "0.1s"}})
+    daemon = release.start_pod(stack)
+    daemon.wait_for("exporter_discovery_up", 1)
+
+    def make_cluster(name, first_answer):
+        ray = stack.enter_context(FakeRay())
+        ray.token, ray.answer = f"CANARY-{name}", first_answer
+        team.create("rayclusters", name, spec=cluster_spec(auth=True))
+        team.set_token(name, ray.token)
+        team.add_head_service(name, ray.port)
+        return ray
+
+    def change(ray, name, new_answer):
+        ray.answer = new_answer
+        return daemon.wait_polls(ray_cluster=name)
+
+    # Creation: the first cluster is pending until it serves.
+    first = make_cluster("web-1", serving())
+    team.add_service(
+        "web", service_spec("shop", auth=True), {"team": "search"}, pending=cluster_status("web-1")
+    )
+    own_labels = {"ray_namespace": team.name, "ray_service": "web", "team": "search"}
+    metrics = daemon.wait_for("up", 1, ray_cluster="web-1", **own_labels)
+    assert metrics.value("cluster_info", role="pending") == 1
+    assert metrics.value("cluster_traffic_ratio") == 0
+    change(first, "web-1", serving("shop"))
+    team.set_status("web", active=cluster_status("web-1", "shop"))
+    metrics = daemon.wait_for("cluster_info", 1, role="active")
+    assert metrics.value("cluster_traffic_ratio") == 1
+    assert counts(metrics, "web-1") == {("shop", "created"): 1}
+
+    # An upgrade that renames the application, and fails.
+    second = make_cluster("web-2", serving("store", status="DEPLOYING"))
+    team.set_spec("web", service_spec("store", auth=True))
+    team.set_status("web", active=cluster_status("web-1"), pending=cluster_status("web-2"))
+    daemon.wait_for("up", 1, ray_cluster="web-2")
+    metrics = change(second, "web-2", serving("store", status="DEPLOY_FAILED"))
+    assert counts(metrics, "web-2") == {("store", "deploy_failed"): 1}
+    assert metrics.value("cluster_info", ray_cluster="web-2", role="pending") == 1
+
+    # An exporter that starts in the middle of it expects the same of each cluster.
+    restarted = release.start_pod(stack)
+    for cluster in ("web-1", "web-2"):
+        restarted.wait_for("up", 1, ray_cluster=cluster)
+    for scrape in (metrics, restarted.metrics()):
+        assert (expected(scrape, "web-1"), expected(scrape, "web-2")) == ({"shop"}, {"store"})
+    restarted.process.kill()
+
+    # While the API server is away, what happens in Ray still counts, once.
+    server.stop()
+    daemon.wait_for("exporter_discovery_up", 0)
+    change(first, "web-1", serving("shop", status="UNHEALTHY"))
+    during = change(first, "web-1", serving("shop"))
+    history = {("shop", "created"): 1, ("shop", "unhealthy"): 1, ("shop", "recovered"): 1}
+    assert counts(during, "web-1") == history
+    server.start()
+    daemon.wait_for("exporter_discovery_up", 1)
+    after = daemon.wait_polls(ray_cluster="web-2")
+    for level in ("cluster", "application", "deployment"):
+        assert after.find(f"{level}_events_total") == during.find(f"{level}_events_total")
+
+    # A good upgrade, with a token of its own. Its cluster keeps its history when it is promoted.
+    third = make_cluster("web-3", serving())
+    team.set_status("web", active=cluster_status("web-1"), pending=cluster_status("web-3"))
+    assert daemon.wait_for("up", 1, ray_cluster="web-3").value("up", ray_cluster="web-2") is None
+    change(third, "web-3", serving("store"))
+    team.set_status("web", active=cluster_status("web-3", "store"))
+    metrics = daemon.wait_for("cluster_info", 1, ray_cluster="web-3", role="active")
+    assert counts(metrics, "web-3") == {("store", "created"): 1}
+    assert expected(metrics, "web-3") == {"store"}
+    daemon.wait_for("up", None, ray_cluster="web-1")
+
+    # Deletion takes the gauges and leaves the counters.
+    team.request("DELETE", "rayservices/web")
+    daemon.wait_for("up", None)
+    metrics = daemon.wait_for("exporter_discovered_services", 0)
+    assert not metrics.find("application_status")
+    assert (counts(metrics, "web-1"), counts(metrics, "web-3")) == (history, {("store", "created"): 1})
+    assert not metrics.nonzero("poll_failures_total", "ray_cluster")
+
+    for ray in (first, second, third):
+        assert tokens_sent_to(ray) == {ray.token}
+    assert "CANARY" not in daemon.log() + metrics.text + daemon.get("/api/v1/status").text
+
+
+def test_pods_take_their_shard_from_their_name(server, release, stack):
+    team = server.namespace("sharded")
+    ray = stack.enter_context(FakeRay())
+    names = {f"web-{number}" for number in range(12)}
+    for name in names:
+        team.add_service(name, service_spec(), {"suite": "shards"}, active=cluster_status(f"{name}-a"))
+    discovery = {"selector": "suite in (shards)", "addressTemplate": ray.address + "/{cluster}"}
+    release.install({"shards": 2, "replicas": 2, "discovery": discovery})
+
+    def services(daemon):
+        daemon.wait_for("exporter_discovered_services", len(names))
+        return wait_until(lambda: set(daemon.metrics().nonzero("cluster_info", "ray_service")))
+
+    first, second, spare = map(services, [release.start_pod(stack, ordinal) for ordinal in range(3)])
+    assert first | second == names
+    assert not first & second
+    assert spare == first
+
+
+def test_with_every_option_on_the_pod_is_admitted_and_its_probes_pass(release, stack, tmp_path):
+    ray = stack.enter_context(FakeRay())
+    ray.token = "ray-token"
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    issued = authority.issue_cert("127.0.0.1")
+    pems = {"tls.crt": issued.cert_chain_pems[0], "tls.key": issued.private_key_pem}
+    namespace = release.namespace
+    namespace.create("secrets", "tls", stringData={name: pem.bytes().decode() for name, pem in pems.items()})
+    namespace.create("secrets", "web", stringData={"token": "web-token"})
+    namespace.set_token("ray.prod", ray.token)
+
+    token_file = "/etc/ray-serve-exporter/secrets/ray.prod/auth_token"
+    notes = release.install(
+        {
+            "replicas": 2,
+            "discovery": {"namespaces": [namespace.name]},
+            "clusters": [{"name": "fixed", "address": ray.address, "token_file": token_file}],
+            "secrets": ["ray.prod"],
+            "web": {"tlsSecretName": "tls", "tokenSecret": {"name": "web"}},
+            "serviceMonitor": {"enabled": True, "tlsConfig": {"serverName": "exporter"}},
+            "prometheusRule": {"enabled": True, "labels": {"release": "stack"}},
+            "dashboards": {"enabled": True},
+            "networkPolicy": {"enabled": True, "egress": [{"ports": [{"port": 8265}]}]},
+            "nodeSelector": {"pool": "monitoring"},
+            "tolerations": [{"operator": "Exists"}],
+        }
+    )
+    assert "serviceMonitor.labels.release is not set" in notes
+    assert "prometheusRule.labels.release is not set" not in notes
+    pod = release.pod()
+    namespace.create("pods", "admitted-as-restricted", spec=pod)
+
+    probes = [
+        pod["containers"][0][f"{kind}Probe"]["httpGet"] for kind in ("startup", "liveness", "readiness")
+    ]
+    [scheme] = {probe["scheme"].lower() for probe in probes}
+    daemon = release.start_pod(stack, scheme=scheme)
+
+    def get(path, **headers):
+        return http.get(daemon.url + path, verify=str(tmp_path / "ca.pem"), headers=headers, timeout=30)
+
+    for probe in probes:
+        wait_until(lambda path=probe["path"]: get(path).ok)
+    wait_until(lambda: 'rayserve_up{ray_cluster="fixed"} 1' in get("/metrics").text)
+    assert get("/api/v1/status").status_code == 401
+    assert get("/api/v1/status", Authorization="Bearer web-token").ok
