@@ -140,8 +140,8 @@ class Exporter:
         page = {series("up", target): int(self.scraped)}
         if not self.scraped:
             return page
-        page[series("process_start_time_seconds", target)] = self.started
         samples = [("exporter_shards", {"shard": self.shard}, self.shards)]
+        samples.append(("exporter_start_timestamp_seconds", {}, self.started))
         samples += [(f"exporter_{name}", {}, value) for name, value in self.own.items()]
         if self.config_problem:
             samples.append(("exporter_config_problem", {"reason": self.config_problem}, 1))

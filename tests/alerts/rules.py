@@ -34,11 +34,16 @@ def write_rules(directory, edit):
 
 def left_open(rules):
     """Prometheus 3 leaves out a sample on the left edge of a range. So does a range that is 1 ms shorter."""
-    return re.sub(r"\[(\d+)([smh])\]", lambda found: f"[{seconds(*found.groups()) * 1000 - 1}ms]", rules)
+    return re.sub(r"\[(\d+)([smh])\]", lambda found: f"[{_milliseconds(found) - 1}ms]", rules)
 
 
-def seconds(number, unit):
-    return int(number) * {"s": 1, "m": 60, "h": 3600}[unit]
+def sped_up(rules, times):
+    """Shortens every `for`, range and offset."""
+    return re.sub(r"\b(\d+)([smh])\b", lambda found: f"{_milliseconds(found) // times}ms", rules)
+
+
+def _milliseconds(duration):
+    return int(duration[1]) * {"s": 1, "m": 60, "h": 3600}[duration[2]] * 1000
 
 
 def series(name, labels):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from exporter.metrics import catalog
 from tests.alerts.rules import ALERTS, GROUPS, PROMETHEUS, RULES, promtool
 from tests.support.programs import ROOT
 
@@ -20,6 +21,11 @@ def test_the_rules_run_at_the_servers_own_interval():
 
 def test_the_rules_use_nothing_that_prometheus_3_dropped_or_changed():
     assert not re.search(r"holt_winters|\b(le|quantile)\s*[=!]|\[\w+:\w*\]", EXPRESSIONS)
+
+
+def test_the_exporter_declares_every_metric_that_the_rules_read():
+    metrics = [*catalog.CLUSTER, *catalog.APPLICATION, *catalog.DEPLOYMENT, *catalog.PROCESS]
+    assert set(re.findall(r"\brayserve_(\w+)", EXPRESSIONS)) <= {metric.name for metric in metrics}
 
 
 def test_every_alert_name_that_the_rules_match_exists():

@@ -235,3 +235,14 @@ def test_a_blip_that_a_restart_of_prometheus_left_unended_does_not_page(story, r
     story.evaluation_interval = 30  # so that the leftover falls between two evaluations
     story.scrapes[1][leftover] = 1
     story.unchanged(6)
+
+
+def test_the_restarts_behind_an_outage_do_not_warn_after_it(story):
+    story.each_minute = lambda: story.cluster.events.update(["controller_replaced"])
+    story.unchanged(3)
+    story.recover()
+    story.cluster.reachable = False
+    story.fires(alerts.UNREACHABLE, after=3)
+    story.cluster.reachable = True
+    story.resolves(alerts.UNREACHABLE)
+    story.unchanged(25)

@@ -144,7 +144,7 @@ groups:
           last_over_time(rayserve_cluster_traffic_ratio[3m])
           unless rayserve_cluster_traffic_ratio
           and on (job, instance) rayserve_exporter_shards
-          unless on (job, instance) changes(process_start_time_seconds{job="ray-serve-exporter"}[3m]) > 0
+          unless on (job, instance) changes(rayserve_exporter_start_timestamp_seconds[3m]) > 0
 
       - record: rayserve:reported
         labels: {fact: still_current}
