@@ -139,7 +139,7 @@ def _process(title: str, unit: str, values: str) -> timeseries.Panel:
 
 def build() -> Dashboard:
     cpu = f"rate({selector('process_cpu_seconds_total')}[$__rate_interval])"
-    return framed(
+    board = framed(
         EVENTS_UID,
         "Exact counts of Ray Serve's events, and the health of the exporter that counts them.",
         [
@@ -151,4 +151,7 @@ def build() -> Dashboard:
             _process("Exporter CPU", "percentunit", cpu),
             _process("Exporter memory", "bytes", selector("process_resident_memory_bytes")),
         ],
-    ).with_variable(any_of("application", metric("application_events_total"), "application"))
+    )
+    board.with_variable(any_of("application", metric("application_events_total"), "application"))
+    # Counting a whole fleet's events is costly, and this is the dashboard for looking back.
+    return board.refresh("5m")

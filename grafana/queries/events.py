@@ -18,6 +18,7 @@ from grafana.queries.promql import (
 )
 
 EVENT = f"{DEPLOYMENT}, event"
+COUNTER = f"{EXPORTER}, {EVENT}"  # without a cluster's own labels, which can change while it counts on
 STARTED = exporter_metric("start_timestamp_seconds")
 AT_STEP_END = "offset -$__interval"
 LONGEST_GAP_SECONDS = 900
@@ -39,16 +40,16 @@ def _growth(counters: str) -> str:
     """How much each exporter's counters grew in the step. A new series or process grows from 0."""
     started_after, started_before = _started(_in_step(STARTED)), _started(_before_step(STARTED))
     # Most counters are 0, and dropping them first makes all that follows cheap.
-    after = f"max by ({EXPORTER}, {EVENT}) ({_in_step(counters)} > 0)"
+    after = f"({_in_step(counters)} > 0)"
     # A failed scrape ends every series. Only then does an ended one still say where counting stood.
     last_known = f"{counters} > 0\n  or ({_before_step(counters)} > 0 unless on ({EXPORTER}) {STARTED})"
     before = (
-        f"max by ({EXPORTER}, {EVENT}) ({last_known})\n"
-        f"  unless on ({EXPORTER}) {started_after} != {started_before}"
+        f"max by ({COUNTER}) ({last_known})\n  unless on ({EXPORTER}) {started_after} != {started_before}"
     )
     # With no earlier sample, an old process's counts could be of any age.
     back_from_long_gap = f"{started_after} < time() - {LONGEST_GAP_SECONDS} unless {started_before}"
-    return f"({after}\n- ({before}) >= 0\nor {after}) > 0\nunless on ({EXPORTER}) ({back_from_long_gap})"
+    grown = first_of(COUNTER, f"{after} - on ({COUNTER}) group_left () ({before}) >= 0", after)
+    return f"({grown}) > 0\nunless on ({EXPORTER}) ({back_from_long_gap})"
 
 
 def _followers() -> str:

@@ -31,7 +31,7 @@ def seconds_for(viewer, name):
     return statistics.median(timeit.repeat(load, number=1, repeat=3))
 
 
-def main(hours=6):
+def main(hours=3):
     end = int(hours) * 3600
     lines = scripted("fleet", *(cluster(number, end) for number in range(50)), stop=end)
     with tempfile.TemporaryDirectory() as folder, backfilled(Path(folder), lines) as address:
