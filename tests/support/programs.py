@@ -16,7 +16,9 @@ import requests
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
-SEARCH_PATH = os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS / "conda/bin"), os.environ["PATH"]])
+SEARCH_PATH = os.pathsep.join(
+    [str(Path(sys.executable).parent), str(TOOLS / "conda/bin"), os.environ["PATH"]]
+)
 
 http = requests.Session()
 http.trust_env = False
