@@ -70,6 +70,10 @@ class Fleet:
             if member.watch.view.polls.outage or member.watch.view.removed:
                 member.watch.tick(at)
 
+    @property
+    def ready(self) -> bool:
+        return not any(found.looking for found in self._found.values())
+
     def views(self) -> list[ClusterView]:
         return [member.watch.view for member in self._members.values()]
 

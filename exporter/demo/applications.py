@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from grpc.aio._server import Server
 from ray import serve
 
 _LIGHT = {
@@ -12,6 +13,11 @@ _LIGHT = {
     "health_check_period_s": 1,
     "graceful_shutdown_wait_loop_s": 0.5,
 }
+
+
+# Each replica opens a gRPC port on every address, and Ray has no setting for it. The demo stays on loopback.
+_add_port = Server.add_insecure_port
+Server.add_insecure_port = lambda server, address: _add_port(server, address.replace("[::]", "127.0.0.1"))
 
 
 class Ranker:

@@ -24,6 +24,7 @@ class DiscoveryHealth:
 class Found:
     targets: Sequence[Target]  # this shard's
     health: ReloadHealth | DiscoveryHealth | None = None
+    looking: bool = False  # the first look, failed or not, has yet to end
 
 
 class Source(Protocol):

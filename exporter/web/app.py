@@ -57,9 +57,18 @@ def _add_operations(app: FastAPI, fleet: Fleet) -> None:
         """The exporter is alive. A Ray that is down does not fail this."""
         return "Healthy.\n"
 
-    @app.get("/-/ready", response_class=PlainTextResponse, tags=["Operations"], operation_id="ready")
-    async def ready() -> str:
-        """The exporter has read its config and can be scraped. A Ray that is down does not fail this."""
+    @app.get(
+        "/-/ready",
+        response_class=PlainTextResponse,
+        tags=["Operations"],
+        operation_id="ready",
+        responses={503: {"description": "Discovery is still taking its first look."}},
+    )
+    async def ready(response: Response) -> str:
+        """The exporter has looked for its clusters. A Ray that is down does not fail this."""
+        if not fleet.ready:
+            response.status_code = 503
+            return "Looking for clusters.\n"
         return "Ready.\n"
 
 

@@ -73,7 +73,8 @@ class KubernetesSource:
             services=len(services),
             unreadable_services=sum(service.problem is not None for service in services.values()),
         )
-        found = Found(self._targets() if changed else self._found.targets, None if None in ups else health)
+        looking = None in ups
+        found = Found(self._targets() if changed else self._found.targets, None if looking else health, looking)
         if found != self._found:
             self._found = found
         return self._found
