@@ -13,7 +13,7 @@ from tests.support.daemon import cli
 from tests.support.programs import free_port, http, require, running, wait_until
 from tests.support.real_ray import real_ray
 
-SPEED = 20
+SPEED = 25
 
 
 @pytest.fixture
@@ -125,12 +125,13 @@ def test_a_broken_application_is_one_notification_and_then_its_resolution(
     status = cli("status", "-v", "--exporter", replicas[0].url, "--cluster", "main", "-n", "orders")
     assert "ConnectionError: the database" in " ".join(status.stdout.split()), status
 
-    # Every exporter is lost, a submit makes Ray retry, and a new exporter comes under another name.
+    # Both exporters are lost, one of another name takes over, and the config is submitted again.
+    successor = start_exporter()
     for replica in replicas:
         replica.process.kill()
     wait_until(lambda: not prometheus.query("rayserve_up"))
+    prometheus.scrape(successor)
     ray.deploy(orders)
-    prometheus.scrape(start_exporter())
 
     def inhibited():
         alerts = http.get(f"http://{alertmanager}/api/v2/alerts", timeout=10).json()
