@@ -94,6 +94,14 @@ def test_the_newest_event_counts_at_once_however_long_the_steps_are(viewer):
     assert week.rows(TABLE, "event") == {("redeployed",): 5}
 
 
+@pytest.mark.parametrize("job", EXPORTERS)
+@pytest.mark.parametrize("days", [1, 7])
+def test_a_restart_inside_a_long_step_may_hide_events_but_invents_none(viewer, job, days):
+    viewer = viewer.choosing(job=job).between(viewer.end - days * 86400, viewer.end)
+    one_always_ran = any("start" not in life and "stop" not in life for life in EXPORTERS[job])
+    assert (5 if one_always_ran else 3) <= viewer.rows(TABLE, "event")["redeployed",] <= 5
+
+
 def test_old_counts_are_not_taken_for_new_events_after_a_long_gap(viewer):
     assert viewer.choosing(job="long gap").rows(TABLE, "event") == {("redeployed",): 3}
 
