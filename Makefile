@@ -4,7 +4,7 @@ UV := $(BIN)/uv
 # Trust the machine's certificates, as pip does, so that a company mirror works.
 export UV_SYSTEM_CERTS := 1
 
-.PHONY: demo test lint programs bench generate lock
+.PHONY: demo test lint programs bench endurance generate lock
 
 demo: .venv/.demo
 	@exec $(BIN)/ray-serve-exporter demo
@@ -23,6 +23,9 @@ programs: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+endurance: programs
+	ENDURANCE=full $(BIN)/pytest --capture=no tests/endurance
 
 generate: .venv/.dev
 	$(BIN)/python -m exporter.metrics.reference > docs/metrics.md

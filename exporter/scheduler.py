@@ -1,6 +1,7 @@
 """APScheduler, made safe against hung jobs and jumps of the wall clock."""
 
 import contextlib
+import select
 import threading
 import time
 from collections.abc import Callable
@@ -64,7 +65,7 @@ class Scheduler:
         """APScheduler plans by the wall clock, so setting that back would stop every job for as long."""
         offset = time.time() - time.monotonic()
         while True:
-            time.sleep(_CLOCK_CHECK)
+            select.select([], [], [], _CLOCK_CHECK)  # a relative wait, which no clock setting can move
             before, offset = offset, time.time() - time.monotonic()
             if abs(offset - before) > _CLOCK_CHECK:
                 jobs = self._scheduler.get_jobs()

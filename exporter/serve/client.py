@@ -13,7 +13,8 @@ from exporter.transport import Transport
 _USE_DASHBOARD = "Use the address of Ray's dashboard (port 8265), not Serve's (8000) or a sign-in page."
 _CURES: dict[Reason, str] = {
     "unreachable": "Check that the head is up, and that its dashboard listens there (--dashboard-host).",
-    "timeout": "Check the head and the Serve controller's log, or raise --poll.timeout.",
+    "timeout": "Check the head and the Serve controller's log, and that this is the dashboard's port, "
+    "not Serve's (8000); or raise --poll.timeout.",
     "tls": "Pass a private CA with --ray.ca-file and a client certificate with --ray.cert-file "
     "(ca_file and cert_file in a config); a plain dashboard needs http://.",
     "bad_response": _USE_DASHBOARD,

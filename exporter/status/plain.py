@@ -21,6 +21,13 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
+class _SpacedDumper(_Dumper):
+    def write_line_break(self, data: str | None = None) -> None:
+        between_top_level_keys = len(self.indents) == 1
+        for _ in range(2 if between_top_level_keys else 1):
+            super().write_line_break(data)
+
+
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
@@ -36,10 +43,8 @@ def render_yaml(snapshot: Snapshot, ray_version: str | None, name: str | None) -
     else:
         raise UserError(f'Application "{name}" does not exist.')
     version = tuple(map(int, re.findall(r"\d+", ray_version or "")[:2])) or _FIRST_SPACED_VERSION
-    parts = [yaml.dump({key: value}, Dumper=_Dumper, sort_keys=False) for key, value in status.items()]
-    # A text that ends in blank lines makes PyYAML close the document, which only the last part may do.
-    parts[:-1] = [re.sub(r"(?m)^\.\.\.\n\Z", "", part) for part in parts[:-1]]
-    return ("\n" if version >= _FIRST_SPACED_VERSION else "").join(parts)
+    dumper = _SpacedDumper if version >= _FIRST_SPACED_VERSION else _Dumper
+    return yaml.dump(status, Dumper=dumper, sort_keys=False)
 
 
 def _application(application: Application) -> dict[str, Any]:

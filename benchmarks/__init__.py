@@ -1,0 +1,1 @@
+"""Whole processes, side by side: `make bench`."""

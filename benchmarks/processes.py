@@ -1,0 +1,84 @@
+"""Starts the programs under measurement, and reads their cost."""
+
+import contextlib
+import gzip
+import http.client
+import json
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import psutil
+
+from benchmarks.load import Shape
+from exporter.demo.local_ray import free_ports, wait_for
+
+EXPORTER = str(Path(sys.executable).parent / "ray-serve-exporter")
+
+
+class Server:
+    def __init__(self, pid: int, port: int) -> None:
+        self._process, self._port = psutil.Process(pid), port
+        self.address = f"http://127.0.0.1:{port}"
+
+    def cpu(self) -> float:
+        return sum(self._process.cpu_times()[:2])
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
+
+    def get(self, path: str) -> tuple[float, bytes]:
+        """Seconds to the last byte, asking for gzip as Prometheus does, and the packed body."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self._port)) as connection:
+            began = time.perf_counter()
+            connection.request("GET", path, headers={"Accept-Encoding": "gzip"})
+            reply = connection.getresponse()
+            body = reply.read()
+            if reply.status != 200:
+                raise RuntimeError(f"{path} answered {reply.status}")
+            return time.perf_counter() - began, body
+
+
+def good_polls(packed_page: bytes) -> float:
+    head = gzip.decompress(packed_page).partition(b"rayserve_unreadable_applications")[0]
+    made, failed = (
+        sum(map(float, re.findall(rb"(?m)^rayserve_%b_total\{.* (\S+)$" % name, head)))
+        for name in (b"polls", b"poll_failures")
+    )
+    return made - failed
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextlib.contextmanager
+def _server(command: Sequence[str]) -> Iterator[Server]:
+    (port,) = free_ports(1)
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen([part.replace("PORT", str(port)) for part in command], stderr=log)
+        try:
+            wait_for(lambda: _listens(port), command[1], process)
+            yield Server(process.pid, port)
+        finally:
+            process.kill()
+            process.wait()
+
+
+def ray(shape: Shape) -> contextlib.AbstractContextManager[Server]:
+    return _server([sys.executable, "-m", "benchmarks.load", "PORT", json.dumps(shape)])
+
+
+def baseline(address: str) -> contextlib.AbstractContextManager[Server]:
+    return _server([sys.executable, "-m", "benchmarks.baseline", "PORT", address])
+
+
+def exporter(*flags: str) -> contextlib.AbstractContextManager[Server]:
+    return _server([sys.executable, "-m", "exporter", "run", "--web.listen-address=127.0.0.1:PORT", *flags])
