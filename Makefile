@@ -3,6 +3,8 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 # Trust the machine's certificates, as pip does, so that a company mirror works.
 export UV_SYSTEM_CERTS := 1
+# Also as pip does. Ray starts dozens of processes, and each would compile what it imports.
+export UV_COMPILE_BYTECODE := 1
 
 .PHONY: demo test lint programs bench endurance generate lock
 
@@ -22,6 +24,7 @@ programs: .venv/.dev
 	scripts/install-programs
 
 bench: .venv/.dev
+	$(BIN)/python -m compileall -q exporter
 	$(BIN)/python -m benchmarks $(ARGS)
 
 endurance: programs

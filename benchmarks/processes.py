@@ -23,7 +23,8 @@ EXPORTER = str(Path(sys.executable).parent / "ray-serve-exporter")
 
 class Server:
     def __init__(self, pid: int, port: int) -> None:
-        self._process, self._port = psutil.Process(pid), port
+        self._process = psutil.Process(pid)
+        self._connection = http.client.HTTPConnection("127.0.0.1", port)
         self.address = f"http://127.0.0.1:{port}"
 
     def cpu(self) -> float:
@@ -34,15 +35,14 @@ class Server:
         return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
 
     def get(self, path: str) -> tuple[float, bytes]:
-        """Seconds to the last byte, asking for gzip as Prometheus does, and the packed body."""
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self._port)) as connection:
-            began = time.perf_counter()
-            connection.request("GET", path, headers={"Accept-Encoding": "gzip"})
-            reply = connection.getresponse()
-            body = reply.read()
-            if reply.status != 200:
-                raise RuntimeError(f"{path} answered {reply.status}")
-            return time.perf_counter() - began, body
+        """Seconds to the last byte, and the body. With gzip and keep-alive, as Prometheus asks."""
+        began = time.perf_counter()
+        self._connection.request("GET", path, headers={"Accept-Encoding": "gzip"})
+        reply = self._connection.getresponse()
+        body = reply.read()
+        if reply.status != 200:
+            raise RuntimeError(f"{path} answered {reply.status}")
+        return time.perf_counter() - began, body
 
 
 def good_polls(packed_page: bytes) -> float:

@@ -40,6 +40,9 @@ def configure(level: str, as_json: bool) -> None:
     handler.setFormatter(_Formatter(as_json))
     # Libraries stay quiet at every level: they log URLs, headers and bodies.
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
+    # Neither format shows these, and finding them is a third of a line's cost.
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logging._srcfile = None
     log.setLevel(level.upper())
 
 

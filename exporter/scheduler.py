@@ -1,6 +1,7 @@
 """APScheduler, made safe against hung jobs and jumps of the wall clock."""
 
 import contextlib
+import queue
 import select
 import threading
 import time
@@ -8,13 +9,12 @@ from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.executors.base import BaseExecutor, run_job
 from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-# A thread is only made when none is idle, so this costs nothing until clusters hang.
-_MOST_THREADS = 10_000
+_IDLE_THREAD_LIFE = 30
 _CLOCK_CHECK = 0.5
 
 
@@ -27,6 +27,40 @@ class _Every(BaseTrigger):  # type: ignore[misc]
     def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
         previous = previous_fire_time or now
         return previous + self.interval * (max(0, (now - previous) // self.interval) + 1)
+
+
+class _Threads(BaseExecutor):  # type: ignore[misc]
+    """No job waits for a thread, so hung ones delay no other.
+
+    The standard pool keeps every thread that it ever made and uses them in turn. This one takes the
+    last to have finished, whose memory is still warm, and lets the rest end.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._idle: list[queue.SimpleQueue[Any]] = []
+
+    def _do_submit_job(self, job: Any, run_times: list[datetime]) -> None:
+        try:
+            inbox = self._idle.pop()
+        except IndexError:
+            inbox = queue.SimpleQueue()
+            threading.Thread(target=self._work, args=(inbox,), daemon=True).start()
+        inbox.put((job, run_times))
+
+    def _work(self, inbox: queue.SimpleQueue[Any]) -> None:
+        while True:
+            try:
+                self._run(*inbox.get(timeout=_IDLE_THREAD_LIFE))
+            except queue.Empty:
+                with contextlib.suppress(ValueError):  # or it was just handed a job
+                    self._idle.remove(inbox)
+                    return
+            else:
+                self._idle.append(inbox)
+
+    def _run(self, job: Any, run_times: list[datetime]) -> None:
+        self._run_job_success(job.id, run_job(job, "default", run_times, self._logger.name))
 
 
 def _in(seconds: float) -> datetime:
@@ -49,7 +83,7 @@ class Scheduler:
     def __init__(self) -> None:
         self._scheduler = BackgroundScheduler(
             timezone=timezone.utc,
-            executors={"default": ThreadPoolExecutor(_MOST_THREADS)},
+            executors={"default": _Threads()},
             job_defaults={"max_instances": 1, "coalesce": True, "misfire_grace_time": None},
         )
 

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from typing import NamedTuple
 
+from msgspec import Raw
+
+from exporter.errors import FetchError
 from exporter.serve import wire
 from exporter.serve.problems import problem_reason, start_failures
 from exporter.serve.scaling import policy_name, read_autoscaling, read_target
@@ -14,16 +15,20 @@ from exporter.serve.scrub import scrub, secrets_in, spellings
 from exporter.serve.snapshot import Application, Controller, Deployment, Snapshot
 from exporter.target import ApiType
 
-_RELEASES_REMEMBERED = 4
+_RELEASES_REMEMBERED = 5
+
+Secrets = frozenset[str]
 
 
-@dataclass(frozen=True, slots=True)
-class _Known:
-    sent: wire.Application
-    read: Application
+class _Known(NamedTuple):
+    piece: Raw
     capacity: float | None
-    # An error can outlive the config whose secret it quotes.
-    earlier_secrets: tuple[frozenset[str], ...]
+    read: Application
+    config: object
+    deployment_pieces: wire.Pieces
+    deployment_secrets: dict[str, Secrets]
+    # Newest first: an error can outlive the config whose secret it quotes.
+    secrets: tuple[Secrets, ...]
 
 
 class SnapshotReader:
@@ -32,7 +37,10 @@ class SnapshotReader:
         self._known: dict[str, _Known] = {}
 
     def read(self, body: bytes, token: str | None = None) -> Snapshot:
-        answer = wire.parse_answer(body)
+        try:
+            answer, pieces = wire.parse_answer(body)
+        except wire.MALFORMED:
+            raise _not_details() from None
         info = answer["controller_info"] or {}
         proxies = {
             node: (proxy or {}).get("status") or "UNKNOWN"
@@ -41,57 +49,64 @@ class SnapshotReader:
         capacity = answer.get("target_capacity")
         if not (actor := info.get("actor_id")):
             return Snapshot(None, proxies, capacity, {}, frozenset())
-        if (listed := answer.get("applications")) is None:
-            raise wire.not_serve_details()
+        if pieces is None:
+            raise _not_details()
 
         password = (answer.get("http_options") or {}).get("ssl_keyfile_password")
-        cluster_secrets = [str(secret) for secret in (token, password) if secret]
-        known, applications, unreadable = {}, {}, set()
-        for name, sent in listed.items():
+        cluster_secrets = frozenset(str(secret) for secret in (token, password) if secret)
+        known, unreadable = {}, set()
+        for name, piece in pieces.items():
             now = self._known.get(name)
-            if sent and not (now and now.sent == sent and now.capacity == capacity):
-                now = _read_application(sent, capacity, now, cluster_secrets)
+            if not (now and now.piece == piece and now.capacity == capacity):
+                try:
+                    # A copy, or the piece would keep the whole answer in memory.
+                    now = _read_application(piece.copy(), capacity, now, cluster_secrets)
+                except wire.MALFORMED:
+                    unreadable.add(name)
             if now:
                 known[name] = now
-            if now and self.api_type not in ("all", now.read.source):
-                continue
-            if now and sent:
-                applications[name] = now.read
-            else:
-                unreadable.add(name)
         self._known = known
-        return Snapshot(
-            Controller(actor, info.get("worker_id")), proxies, capacity, applications, frozenset(unreadable)
-        )
+
+        others = {name for name, now in known.items() if self.api_type not in ("all", now.read.source)}
+        left_out = others | unreadable
+        applications = {name: now.read for name, now in known.items() if name not in left_out}
+        controller = Controller(actor, info.get("worker_id"))
+        return Snapshot(controller, proxies, capacity, applications, frozenset(unreadable - others))
+
+
+def _not_details() -> FetchError:
+    return FetchError("bad_response", "the answer is not Serve's details")
 
 
 def _read_application(
-    sent: wire.Application, capacity: float | None, before: _Known | None, cluster_secrets: list[str]
+    piece: Raw, capacity: float | None, before: _Known | None, cluster_secrets: Secrets
 ) -> _Known:
+    sent, pieces = wire.parse_application(piece)
+    old_pieces = before.deployment_pieces if before and before.capacity == capacity else {}
+    changed = {
+        name: wire.parse_deployment(part) for name, part in pieces.items() if part != old_pieces.get(name)
+    }
+
     config = sent.get("deployed_app_config")
-    deployments = sent.get("deployments") or {}
-    old_deployments = (before.sent.get("deployments") or {}) if before else {}
-    same_config = before is not None and before.sent.get("deployed_app_config") == config
-    earlier = before.earlier_secrets if before else ()
-    if before and (not same_config or (old_deployments and not deployments)):
-        earlier = tuple(dict.fromkeys([_secrets(before.sent), *earlier]))[:_RELEASES_REMEMBERED]
+    deployment_secrets = {
+        name: before.deployment_secrets[name]
+        if before and name not in changed
+        else frozenset(secrets_in(changed[name].get("deployment_config")))
+        for name in pieces
+    }
+    same_config = before is not None and before.config == config
+    secrets = before.secrets if before else ()
+    if not (before and same_config and before.deployment_secrets == deployment_secrets):
+        current = frozenset(secrets_in(config)).union(*deployment_secrets.values())
+        secrets = tuple(dict.fromkeys([current, *secrets]))[:_RELEASES_REMEMBERED]
 
-    secrets = cache(lambda: spellings(_secrets(sent).union(cluster_secrets, *earlier)))
-    read = {}
-    for name, deployment in deployments.items():
-        old = old_deployments.get(name)
-        if before and old == deployment and before.capacity == capacity:
-            read[name] = before.read.deployments[name]
-        elif before and old and old.get("message") == deployment.get("message"):
-            read[name] = _read_deployment(deployment, capacity, before.read.deployments[name].message)
-        else:
-            read[name] = _read_deployment(deployment, capacity, _message(deployment, secrets))
+    def clean(message: str | None) -> str:
+        return scrub(message, spellings(cluster_secrets.union(*secrets))) if message else ""
 
-    same_message = before is not None and before.sent.get("message") == sent.get("message")
     deployed = sent.get("last_deployed_time_s")
     application = Application(
         status=sent["status"],
-        message=before.read.message if before and same_message else _message(sent, secrets),
+        message=clean(sent.get("message")),
         problem=problem_reason(sent["status"], sent.get("message") or ""),
         route_prefix=sent.get("route_prefix"),
         source=_source(sent, before),
@@ -99,9 +114,14 @@ def _read_application(
         config=before.read.config if before and same_config else _digest(config),
         policy=policy_name((config or {}).get("autoscaling_policy")),
         external_scaler=bool(sent.get("external_scaler_enabled")),
-        deployments=read,
+        deployments={
+            name: before.read.deployments[name]
+            if before and name not in changed
+            else _read_deployment(changed[name], capacity, clean(changed[name].get("message")))
+            for name in pieces
+        },
     )
-    return _Known(sent, application, capacity, earlier)
+    return _Known(piece, capacity, application, config, pieces, deployment_secrets, secrets)
 
 
 def _read_deployment(sent: wire.Deployment, capacity: float | None, message: str) -> Deployment:
@@ -140,16 +160,6 @@ def _source(sent: wire.Application, before: _Known | None) -> str:
     # The config is null for serve.run, but also while a declarative application is DELETING.
     had_config = before is not None and before.read.source == "declarative"
     return "declarative" if sent.get("deployed_app_config") is not None or had_config else "imperative"
-
-
-def _message(owner: wire.Application | wire.Deployment, secrets: Callable[[], list[str]]) -> str:
-    message = owner.get("message")
-    return scrub(message, secrets()) if message else ""
-
-
-def _secrets(sent: wire.Application) -> frozenset[str]:
-    configs = [deployment.get("deployment_config") for deployment in (sent.get("deployments") or {}).values()]
-    return frozenset(secrets_in([sent.get("deployed_app_config"), *configs]))
 
 
 def _digest(config: object) -> str | None:

@@ -1,5 +1,6 @@
 """Takes secrets and terminal codes out of Ray's messages."""
 
+import functools
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _URL = re.compile(r"(?:://|url: /)\S+")  # requests reports "with url: /path?query"
 _QUERY = re.compile(r"""\?[^'"]+""")
 # pydantic shortens the value that it refuses, so no secret would match it whole.
-_REFUSED_INPUT = re.compile(r"(?<=input_value=).{0,200}?(?=, input_type=)")
+_REFUSED_INPUT = re.compile(r"input_value=.{0,200}?(?=, input_type=)")
 
 
 def secrets_in(config: object, inside: bool = False) -> Iterator[str]:
@@ -29,7 +30,8 @@ def secrets_in(config: object, inside: bool = False) -> Iterator[str]:
         yield str(config)
 
 
-def spellings(secrets: Iterable[str]) -> list[str]:
+@functools.lru_cache(maxsize=64)
+def spellings(secrets: frozenset[str]) -> list[str]:
     """The ways in which a traceback shows these values, longest first."""
     found = set()
     for secret in secrets:
@@ -46,7 +48,9 @@ def scrub(message: str, secret_spellings: Iterable[str]) -> str:
     for spelling in secret_spellings:
         # A secret that is the start of a URL must not take with it the marks that show the rest to be one.
         message = message.replace(spelling, f"{MARK}://{MARK}" if "://" in spelling else MARK)
-    message = _REFUSED_INPUT.sub(MARK, _URL.sub(_scrub_url, message))
+    message = _REFUSED_INPUT.sub(f"input_value={MARK}", message)
+    if "://" in message or "url: /" in message:
+        message = _URL.sub(_scrub_url, message)
     return message.replace(f"{MARK}://{MARK}", MARK)
 
 

@@ -1,12 +1,17 @@
-"""The fields of Ray's answer that we use. Plain dicts, because two of them compare in no time."""
+"""The fields of Ray's answer that we use.
+
+Little changes from one answer to the next. So msgspec only cuts the bytes into applications and
+deployments, which is several times faster than reading them, and pydantic reads the pieces that differ.
+"""
 
 import json
+import typing
 from typing import Annotated, Any
 
-from pydantic import Field, TypeAdapter, ValidationError
+import msgspec
+from msgspec import Raw
+from pydantic import Field, TypeAdapter
 from typing_extensions import Required, TypedDict
-
-from exporter.errors import FetchError
 
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 
@@ -50,7 +55,6 @@ class Application(TypedDict, total=False):
     last_deployed_time_s: float | None
     external_scaler_enabled: bool | None
     deployed_app_config: dict[str, Any] | None
-    deployments: dict[str, Deployment] | None
 
 
 class Controller(TypedDict, total=False):
@@ -68,53 +72,47 @@ class HttpOptions(TypedDict, total=False):
 
 class Answer(TypedDict, total=False):
     controller_info: Required[Controller | None]
-    applications: dict[str, Application | None] | None  # None for an application that cannot be read
     proxies: dict[str, Proxy | None] | None
     target_capacity: Annotated[float, Field(ge=0, le=100)] | None
     http_options: HttpOptions | None
 
 
-_ANSWER = TypeAdapter(Answer)
+Pieces = dict[str, Raw]  # JSON that is not yet read, by name
 
 
-def parse_answer(body: bytes) -> Answer:
+def _cutter(model: type, members: str) -> msgspec.json.Decoder[dict[str, Any]]:
+    fields = dict.fromkeys(model.__annotations__, Raw) | {members: Pieces | None}
+    return msgspec.json.Decoder(typing.TypedDict("Cut", fields, total=False))  # type: ignore[operator]
+
+
+_CUT_ANSWER, _CUT_APPLICATION = _cutter(Answer, "applications"), _cutter(Application, "deployments")
+_ANSWER, _APPLICATION, _DEPLOYMENT = TypeAdapter(Answer), TypeAdapter(Application), TypeAdapter(Deployment)
+MALFORMED = (ValueError, RecursionError, msgspec.MsgspecError)
+
+
+def parse_answer(body: bytes) -> tuple[Answer, Pieces | None]:
     try:
-        return _ANSWER.validate_json(body)
-    except ValidationError:
-        pass
-    try:
-        return _parse_piecewise(body)
-    except (ValueError, RecursionError):
-        raise not_serve_details() from None
+        fields = _CUT_ANSWER.decode(body)
+    except msgspec.DecodeError:
+        # Python's json writes NaN and lone surrogates, which strict parsers refuse.
+        lenient = json.loads(body, parse_constant=lambda _: None)
+        fields = _CUT_ANSWER.decode(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
+    applications = fields.pop("applications", None)
+    return _ANSWER.validate_json(msgspec.json.encode(fields)), applications
 
 
-def not_serve_details() -> FetchError:
-    return FetchError("bad_response", "the answer is not Serve's details")
+def parse_application(piece: Raw) -> tuple[Application, Pieces]:
+    fields = _CUT_APPLICATION.decode(piece)
+    deployments = fields.pop("deployments", None)
+    return _APPLICATION.validate_json(msgspec.json.encode(fields)), deployments or {}
 
 
-def _parse_piecewise(body: bytes) -> Answer:
-    """Slow, but takes lone surrogates, and lets a bad application spoil no other."""
-    whole = json.loads(body)
-    if not isinstance(whole, dict) or not isinstance(whole.get("applications"), dict):
-        raise not_serve_details()
-    answer = _validate({**whole, "applications": None})
-    applications: dict[str, Application | None] = {}
-    for name, application in whole["applications"].items():
-        try:
-            alone = _validate({"controller_info": None, "applications": {name: application}})
-            applications.update(alone["applications"] or {})
-        except (ValidationError, RecursionError):
-            applications[name.encode(errors="replace").decode()] = None
-    answer["applications"] = applications
-    return answer
-
-
-def _validate(part: dict[str, Any]) -> Answer:
-    return _ANSWER.validate_json(json.dumps(part, ensure_ascii=False).encode(errors="replace"))
+def parse_deployment(piece: Raw) -> Deployment:
+    return _DEPLOYMENT.validate_json(bytes(piece))
 
 
 def parse_version(body: bytes) -> str | None:
     try:
         return str(json.loads(body)["ray_version"])
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (*MALFORMED, LookupError, TypeError):
         return None

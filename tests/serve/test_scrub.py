@@ -37,12 +37,12 @@ def test_urls_lose_credentials_and_queries_and_text_loses_its_codes(message, cle
 )
 def test_a_secret_goes_however_python_spells_it(show):
     secret = "CANARY-é-one\\\nCANARY-'two'"
-    assert "CANARY" not in scrub(f"ValueError: {show(secret)}", spellings([secret]))
+    assert "CANARY" not in scrub(f"ValueError: {show(secret)}", spellings(frozenset([secret])))
 
 
 def test_a_secret_that_begins_a_url_does_not_uncover_its_query():
     assert (
-        scrub("https://api.example/v1?key=CANARY", spellings(["https://api.example"]))
+        scrub("https://api.example/v1?key=CANARY", spellings(frozenset(["https://api.example"])))
         == "[redacted]/v1?[redacted]"
     )
 
