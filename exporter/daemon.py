@@ -1,16 +1,13 @@
 """Wires the parts together, and owns the signals."""
 
-import contextlib
 import functools
-import gc
 import logging
 import os
-import resource
 import signal
 from collections.abc import Sequence
 from typing import NoReturn
 
-from exporter import __version__
+from exporter import __version__, tuning
 from exporter.discovery.sharding import Shard
 from exporter.discovery.source import Source
 from exporter.discovery.static import FileSource
@@ -21,13 +18,13 @@ from exporter.watch import now
 from exporter.web.server import WebServer, WebSettings
 
 _HOUSEKEEPING = 1.0
-_MOST_OPEN_FILES = 65_536
 
 log = logging.getLogger(__name__)
 
 
 def run(sources: Sequence[Source], polling: PollSettings, web: WebSettings, shard: Shard) -> NoReturn:
-    _allow_a_connection_for_each_cluster()
+    tuning.allow_a_connection_for_each_cluster()
+    tuning.reuse_freed_memory()
     scheduler = Scheduler()
     fleet = Fleet(scheduler, polling, shard)
     server = WebServer(web, fleet)
@@ -46,23 +43,11 @@ def run(sources: Sequence[Source], polling: PollSettings, web: WebSettings, shar
         fleet.refresh(source)
         scheduler.every(_HOUSEKEEPING, functools.partial(fleet.refresh, source), _HOUSEKEEPING)
     scheduler.every(_HOUSEKEEPING, lambda: fleet.tick(now()))
-    _spare_the_collector()
+    scheduler.every(_HOUSEKEEPING, server.renew_certificate)
+    tuning.spare_the_collector()
     scheduler.start()
     server.run()
 
     log.info("Stopped.")
     logging.shutdown()
     os._exit(0)  # an ordinary exit would wait for polls that hang, and there is nothing to save
-
-
-def _allow_a_connection_for_each_cluster() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else hard
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
-
-
-def _spare_the_collector() -> None:
-    """An answer is thousands of objects with no cycle among them; by default each would set it off."""
-    gc.freeze()
-    gc.set_threshold(100_000)

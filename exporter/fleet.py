@@ -1,7 +1,6 @@
 """All watched clusters: follows what the sources name, and has each polled on time."""
 
 import itertools
-import logging
 import threading
 from collections.abc import Sequence
 
@@ -18,8 +17,6 @@ from exporter.tracking.view import ClusterView
 from exporter.watch import Watch, now
 
 _PHASES = 200  # polls are spread over the interval
-
-log = logging.getLogger(__name__)
 
 
 class _Member:
@@ -39,10 +36,10 @@ class _Member:
             rest = self.poller.poll()
         finally:
             self._polling.release()
-        if self.job is None:
+        if self.watch.view.removed:
             self.poller.close()
-        elif rest:
-            self.job.postpone(rest)
+        elif rest and (job := self.job):
+            job.postpone(rest)
 
 
 class Fleet:
@@ -108,7 +105,6 @@ class Fleet:
         interval = self._settings.interval
         member.forget_at = NEVER
         member.job = self._scheduler.every(interval, member.poll, interval * next(self._phases) / _PHASES)
-        log.info("Watching it.", extra={"fields": {"cluster": member.watch.view.target.key}})
 
     def _stop(self, member: _Member, at: Moment) -> None:
         job, member.job = member.job, None
@@ -117,4 +113,3 @@ class Fleet:
         member.forget_at = at.steady + COUNTERS_OUTLIVE_OWNER
         member.watch.remove(at)
         member.poller.close()
-        log.info("No longer watching it.", extra={"fields": {"cluster": member.watch.view.target.key}})

@@ -3,17 +3,18 @@
 import json
 import logging
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from exporter.text import printable
-from exporter.tracking.events import Event
+from exporter.tracking.events import KINDS, Event
 from exporter.tracking.notices import Repeats, notices
-from exporter.tracking.sentences import sentence
+from exporter.tracking.sentences import Count, sentence
 from exporter.tracking.state import Moment
 from exporter.tracking.view import ClusterView
 
-_BAD_NEWS = {"deploy_failed", "unhealthy", "replica_failed", "replica_start_failed", "proxy_unhealthy"}
-_BAD_NEWS |= {"controller_restarted", "controller_replaced"}
+_RETRY = "replica_start_failed"
+_Owner = tuple[str | None, str | None]
 
 log = logging.getLogger("exporter")
 
@@ -51,26 +52,32 @@ class ClusterLog:
 
     def __init__(self) -> None:
         self._repeats = Repeats()
+        self._watching = False
         self._outage_told = False
+        self._retries: Counter[_Owner] = Counter()  # failed starts that are yet to be told
 
     def __call__(self, view: ClusterView, events: Sequence[Event], at: Moment) -> None:
         cluster = view.target.key
+        if self._watching == view.removed:
+            self._watching = not view.removed
+            verb = "No longer watching" if view.removed else "Watching"
+            _say(logging.INFO, f"{verb} {view.target.endpoint.shown_address}.", cluster=cluster)
         if self._outage_told and not view.polls.outage:
             self._outage_told = False
             _say(logging.INFO, "Ray Serve answers again.", cluster=cluster)
-        for _, application, deployment, kind, number in events:
+        for count in self._added_up(events, at):
             _say(
-                logging.WARNING if kind in _BAD_NEWS else logging.INFO,
-                sentence(application, deployment, kind, number),
+                logging.WARNING if KINDS[count.event].bad_news else logging.INFO,
+                sentence(*count),
                 cluster=cluster,
-                application=application,
-                deployment=deployment,
-                event=kind,
-                count=number,
+                application=count.application,
+                deployment=count.deployment,
+                event=count.event,
+                count=count.number,
             )
         for kind, application, deployment, text in notices(view, at.wall):
             if self._repeats.due((kind, application, deployment), at.steady):
-                self._outage_told |= view.polls.outage is not None and application is None
+                self._outage_told |= view.polls.outage is not None and kind == view.polls.outage.reason
                 _say(
                     logging.WARNING,
                     text,
@@ -79,6 +86,20 @@ class ClusterLog:
                     deployment=deployment,
                     notice=kind,
                 )
+
+    def _added_up(self, events: Sequence[Event], at: Moment) -> Iterator[Count]:
+        """Ray retries a start every few seconds. Those wait for the interval's end or other news."""
+        for event in events:
+            owner = event.application, event.deployment
+            if event.kind == _RETRY:
+                self._retries[owner] += event.number
+                continue
+            if owner in self._retries:
+                yield Count(*owner, _RETRY, self._retries.pop(owner))
+            yield Count(*owner, event.kind, event.number)
+        for owner in list(self._retries):
+            if self._repeats.due((_RETRY, *owner), at.steady):
+                yield Count(*owner, _RETRY, self._retries.pop(owner))
 
 
 def _say(level: int, text: str, **fields: object) -> None:

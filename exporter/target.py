@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from exporter.address import without_credentials
+
 ApiType = Literal["declarative", "imperative", "all"]
 Role = Literal["standalone", "active", "pending"]
 
@@ -41,6 +43,10 @@ class Endpoint:
     cert_file: Path | None = None
     key_file: Path | None = None
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def shown_address(self) -> str:
+        return without_credentials(self.address)
 
 
 @dataclass(frozen=True)

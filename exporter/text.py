@@ -37,6 +37,11 @@ def duration(seconds: float) -> str:
     return f"{minutes}m" if minutes else f"{seconds}s"
 
 
+def lasted(seconds: float, at_least: bool = False) -> str:
+    """Empty for what has only just been seen."""
+    return ("at least " if at_least else "") + duration(seconds) if seconds >= 1 else ""
+
+
 def printable(text: str) -> str:
     """One line that cannot steer a terminal: anything unprintable is spelled out, as in `\\x1b`."""
     if text.isprintable():

@@ -68,8 +68,10 @@ class _OneHostAdapter(HTTPAdapter):
         return self._pool
 
     def close(self) -> None:
-        if self._pool is not None:
-            self._pool.close()
+        pool, self._pool = self._pool, None
+        super().close()  # only forgets the pool
+        if pool is not None:
+            pool.close()
 
 
 class Transport:

@@ -11,7 +11,10 @@ from tests.support.story import Story
 @pytest.fixture
 def story(caplog):
     caplog.set_level(logging.INFO, "exporter")
-    return Story(answer(app("shop", deployment("Ranker", ""))), listeners=[ClusterLog()])
+    story = Story(answer(app("shop", deployment("Ranker", ""))), listeners=[ClusterLog()])
+    assert [record.message for record in caplog.records] == ["Watching http://ray.example:8265."]
+    caplog.clear()
+    return story
 
 
 def test_like_events_add_up_to_one_sentence(story, caplog):
@@ -27,6 +30,25 @@ def test_an_outage_of_an_hour_is_a_few_lines(story, caplog):
             for lasting in ("", " for 15m", " for 30m", " for 45m")
         ),
         "Ray Serve answers again.",
+    ]
+
+
+def test_a_crash_loop_of_an_hour_is_a_few_lines_that_add_up(story, caplog):
+    for attempt in range(1801):
+        story.see(
+            answer(
+                app(
+                    "shop",
+                    deployment("Ranker", {str(attempt): "STARTING"}, target=0, message="failed to start"),
+                )
+            )
+        )
+    story.see(answer(app("shop", deployment("Ranker", ["1800"], target=0))))
+    assert caplog.messages == [
+        "1 replica of shop/Ranker failed to start.",
+        *["450 replicas of shop/Ranker failed to start."] * 3,
+        "449 replicas of shop/Ranker failed to start.",
+        "Started 1 replica of shop/Ranker.",
     ]
 
 

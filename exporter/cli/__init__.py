@@ -25,13 +25,12 @@ def commands() -> None:
 @click.argument("file", type=Path)
 def check_config(file: Path) -> None:
     """Check a config file, and the files that it names."""
-    from exporter.address import without_credentials
     from exporter.discovery.config import parse_config, read_config
 
     targets = parse_config(read_config(file), file)
     click.echo(f"The config is valid. Clusters: {len(targets)}")
     for target in targets:
-        details = [without_credentials(target.endpoint.address), target.endpoint.api_type]
+        details = [target.endpoint.shown_address, target.endpoint.api_type]
         details += [f"{name}={value}" for name, value in target.labels.items()]
         details += [f"expects {name}" for name in sorted(target.expected or ())]
         click.echo(printable(f"  {target.name}: {', '.join(details)}"))

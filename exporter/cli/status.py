@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from exporter.address import parse_address, without_credentials
+from exporter.address import parse_address
 from exporter.cli.flags import FILE, Flags, Parsed, flag, poll_settings, ray_endpoint, ray_flags
 from exporter.errors import FetchError, UserError
 from exporter.target import Endpoint, NoToken, Target
@@ -53,7 +53,7 @@ def _plain(flags: Flags) -> None:
     try:
         snapshot = client.snapshot(SnapshotReader(endpoint.api_type))
     except FetchError as error:
-        raise UserError(f"Cannot poll {without_credentials(endpoint.address)}: {error}") from None
+        raise UserError(f"Cannot poll {endpoint.shown_address}: {error}") from None
     unreadable = sorted(name for name in snapshot.unreadable if flags["name"] in (None, name))
     if not (unreadable and flags["name"]):
         click.echo(render_yaml(snapshot, client.version(), flags["name"]), nl=False)

@@ -4,16 +4,17 @@ import functools
 import json
 import re
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 MARK = "[redacted]"
 SHORTEST_SECRET = 8
 
 # An error may quote any value under these keys, at any depth of a config.
-_SECRET_KEYS = {"env_vars", "user_config", "args", "policy_kwargs", "init_args", "init_kwargs"}
+_SECRET_KEYS = {"env_vars", "user_config", "args", "policy_kwargs", "run_options"}
 _ESCAPE_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[@-Z\\-_])")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _URL = re.compile(r"(?:://|url: /)\S+")  # requests reports "with url: /path?query"
+_PASSWORD = re.compile(rf"://[^:/\s]*:([^/\s]{{{SHORTEST_SECRET},}})@")
 _QUERY = re.compile(r"""\?[^'"]+""")
 # pydantic shortens the value that it refuses, so no secret would match it whole.
 _REFUSED_INPUT = re.compile(r"input_value=.{0,200}?(?=, input_type=)")
@@ -36,6 +37,7 @@ def spellings(secrets: frozenset[str]) -> list[str]:
     found = set()
     for secret in secrets:
         quoted = (repr(secret)[1:-1], repr(secret.encode())[2:-1], json.dumps(secret)[1:-1])
+        found |= {each for password in _PASSWORD.findall(secret) for each in (password, unquote(password))}
         found |= {_plain(secret), *quoted, quote(secret, safe=""), quote_plus(secret)}
         found |= {
             part for line in _plain(secret).splitlines() if len(part := line.strip()) >= SHORTEST_SECRET

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 
-from exporter.address import without_credentials
 from exporter.errors import UserError
 from exporter.serve.snapshot import FAILED, LEFT
 from exporter.status import document as doc
@@ -126,7 +125,7 @@ def _cluster(view: ClusterView, wall: float, only: str | None, messages: bool) -
         role=target.role,
         traffic_ratio=target.traffic_ratio,
         labels=dict(target.labels),
-        address=without_credentials(target.endpoint.address),
+        address=target.endpoint.shown_address,
         ray_version=view.ray_version,
         health=health,
         removed=view.removed,

@@ -10,7 +10,6 @@ from urllib.parse import urlencode
 import click
 from pydantic import ValidationError
 
-from exporter.address import without_credentials
 from exporter.errors import FetchError, UserError
 from exporter.poller import Poller
 from exporter.status.build import build_status, select
@@ -35,9 +34,7 @@ def from_ray(target: Target, settings: PollSettings, cluster: str | None, name: 
         rest = poller.poll()
         polls = watch.view.polls
         if polls.outage and polls.last_success is None:
-            raise UserError(
-                f"Cannot poll {without_credentials(target.endpoint.address)}: {polls.outage.text}"
-            )
+            raise UserError(f"Cannot poll {target.endpoint.shown_address}: {polls.outage.text}")
         return build_status(select([watch.view], cluster, name), time.time(), name), rest
 
     return fetch
@@ -48,7 +45,7 @@ def from_daemon(endpoint: Endpoint, timeout: float, cluster: str | None, name: s
     filters = {
         key: value for key, value in (("cluster", cluster), ("application", name)) if value is not None
     }
-    where = f"the exporter at {without_credentials(endpoint.address)}"
+    where = f"the exporter at {endpoint.shown_address}"
 
     def fetch() -> tuple[Status, float]:
         token = endpoint.token.get()

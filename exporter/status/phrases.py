@@ -3,18 +3,15 @@
 from datetime import datetime
 
 from exporter.status import document as doc
-from exporter.text import duration
+from exporter.text import duration, lasted
 
 HIDDEN = "Ray lists no deployments. An earlier release may still be serving."
 _DEFAULT_POLICY = "default_autoscaling_policy"
 
 
-def lasted(since: doc.Since, now: datetime) -> str:
-    """Empty when all that is known is "at least 0s"."""
-    seconds = (now - since.time).total_seconds()
-    if since.at_least and seconds < 1:
-        return ""
-    return f"for {'at least ' if since.at_least else ''}{duration(seconds)}"
+def _for(since: doc.Since, now: datetime) -> str:
+    time = lasted((now - since.time).total_seconds(), since.at_least)
+    return time and f"for {time}"
 
 
 def ago(time: datetime, now: datetime) -> str:
@@ -46,7 +43,7 @@ def cluster_facts(cluster: doc.Cluster, now: datetime) -> list[str]:
 def application_facts(application: doc.Application, now: datetime) -> list[str]:
     retrying = application.failing and application.status == "DEPLOYING"
     facts = [
-        lasted(application.status_since, now),
+        _for(application.status_since, now),
         f"retrying after {' and '.join(application.failing)}" if retrying else "",
         f"route {application.route_prefix}" if application.route_prefix else "",
         "from serve.run" if application.source == "imperative" else "",
@@ -77,7 +74,7 @@ def decision(each: doc.Decision, now: datetime) -> str:
 
 def problem(each: doc.Problem, now: datetime) -> str:
     where = "" if each.deployment is None else f" in {each.deployment}"
-    return f"{each.reason}{where} {lasted(each.since, now)}".rstrip()
+    return f"{each.reason}{where} {_for(each.since, now)}".rstrip()
 
 
 def _by_state(counts: dict[str, int]) -> str:

@@ -7,24 +7,32 @@ from typing import NamedTuple
 class Kind(NamedTuple):
     counts_when: str
     sentence: str  # with {owner}, and {times} or {replicas} for the count
+    bad_news: bool = False
 
 
 _HEALTH = {
     "deploy_failed": Kind(
-        "it enters DEPLOY_FAILED; Ray's retries count no more", "{owner} failed to deploy{times}."
+        "it enters DEPLOY_FAILED; Ray's retries count no more",
+        "{owner} failed to deploy{times}.",
+        bad_news=True,
     ),
-    "unhealthy": Kind("it enters UNHEALTHY; Ray's retries count no more", "{owner} turned unhealthy{times}."),
+    "unhealthy": Kind(
+        "it enters UNHEALTHY; Ray's retries count no more", "{owner} turned unhealthy{times}.", bad_news=True
+    ),
     "recovered": Kind("it is RUNNING or HEALTHY after either", "{owner} recovered{times}."),
 }
 CLUSTER_EVENTS = {
     "controller_restarted": Kind(
-        "the same controller actor answers from another process", "The Serve controller restarted{times}."
+        "the same controller actor answers from another process",
+        "The Serve controller restarted{times}.",
+        bad_news=True,
     ),
     "controller_replaced": Kind(
         "another controller actor answers",
         "The Serve controller was replaced{times}; Serve's state was lost.",
+        bad_news=True,
     ),
-    "proxy_unhealthy": Kind("a proxy turns UNHEALTHY", "A proxy turned unhealthy{times}."),
+    "proxy_unhealthy": Kind("a proxy turns UNHEALTHY", "A proxy turned unhealthy{times}.", bad_news=True),
 }
 APPLICATION_EVENTS = {
     "created": Kind("it appears", "Created {owner}{times}."),
@@ -39,10 +47,14 @@ DEPLOYMENT_EVENTS = {
     "replica_started": Kind("a replica is RUNNING for the first time", "Started {replicas} of {owner}."),
     "replica_stopped": Kind("a live replica left as planned", "Stopped {replicas} of {owner}."),
     "replica_failed": Kind(
-        "a live replica crashed, failed its health check or was lost", "{replicas} of {owner} failed."
+        "a live replica crashed, failed its health check or was lost",
+        "{replicas} of {owner} failed.",
+        bad_news=True,
     ),
     "replica_start_failed": Kind(
-        "a replica never ran, and Ray says that it failed to start", "{replicas} of {owner} failed to start."
+        "a replica never ran, and Ray says that it failed to start",
+        "{replicas} of {owner} failed to start.",
+        bad_news=True,
     ),
 }
 KINDS = CLUSTER_EVENTS | APPLICATION_EVENTS | DEPLOYMENT_EVENTS

@@ -3,10 +3,9 @@
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from exporter.address import without_credentials
-from exporter.text import duration
+from exporter.text import lasted
 from exporter.tracking.sentences import owner_name
-from exporter.tracking.state import ApplicationState, Since
+from exporter.tracking.state import ApplicationState
 from exporter.tracking.view import ClusterView
 
 REPEAT_AFTER = 15 * 60
@@ -35,18 +34,14 @@ class Repeats:
         return True
 
 
-def lasted(since: Since, wall: float) -> str:
-    return ("at least " if since.at_least else "") + duration(wall - since.time)
-
-
 def notices(view: ClusterView, wall: float) -> Iterator[Notice]:
     """They give reasons, never Ray's messages, so they are fit for the log."""
     state, outage = view.state, view.polls.outage
     if view.removed:
         return
     if outage:
-        address = without_credentials(view.target.endpoint.address)
-        how_long = f" for {duration(wall - outage.since)}" if wall - outage.since >= 1 else ""
+        address = view.target.endpoint.shown_address
+        how_long = f" for {time}" if (time := lasted(wall - outage.since)) else ""
         what = "No Serve controller at" if outage.reason == "no_controller" else "Cannot poll"
         yield Notice(outage.reason, None, None, f"{what} {address}{how_long}: {outage.text}")
     if state.withdrawn:
@@ -70,12 +65,14 @@ def notices(view: ClusterView, wall: float) -> Iterator[Notice]:
 
 def _application_notices(name: str, application: ApplicationState, wall: float) -> Iterator[Notice]:
     if application.failure and application.failing and application.problem:
-        reason = application.problem.reason
-        text = f"{name} has been failing for {lasted(application.failure.since, wall)} ({reason})."
-        yield Notice(reason, name, None, text)
+        since, reason = application.failure.since, application.problem.reason
+        time = lasted(wall - since.time, since.at_least)
+        verb = f"has been failing for {time}" if time else "is failing"
+        yield Notice(reason, name, None, f"{name} {verb} ({reason}).")
     for member in application.seen.deployments:
         problem = application.deployments[member].problem
         if problem and problem.reason in _WAITS:
-            wait = f"{lasted(problem.since, wall)} {_WAITS[problem.reason]}"
-            text = f"{owner_name(name, member)} has waited {wait}."
+            time = lasted(wall - problem.since.time, problem.since.at_least)
+            verb = f"has waited {time}" if time else "is waiting"
+            text = f"{owner_name(name, member)} {verb} {_WAITS[problem.reason]}."
             yield Notice(problem.reason, name, member, text)

@@ -1,6 +1,6 @@
 """The HTTP application: scraping and health here, the rest by routers."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -50,7 +50,7 @@ def _add_operations(app: FastAPI, fleet: Fleet) -> None:
         chunks = page_chunks(fleet.rows(), fleet.process())
         if wants_gzip(request):
             return reply(request, chunks, CONTENT_TYPE)
-        return StreamingResponse(chunks, media_type=CONTENT_TYPE)
+        return StreamingResponse(_on_the_loop(chunks), media_type=CONTENT_TYPE)
 
     @app.get("/-/healthy", response_class=PlainTextResponse, tags=["Operations"], operation_id="healthy")
     async def healthy() -> str:
@@ -70,6 +70,12 @@ def _add_operations(app: FastAPI, fleet: Fleet) -> None:
             response.status_code = 503
             return "Looking for clusters.\n"
         return "Ready.\n"
+
+
+async def _on_the_loop(chunks: Iterable[bytes]) -> AsyncIterator[bytes]:
+    """Starlette would make each chunk in a thread, which costs more than the chunk."""
+    for chunk in chunks:
+        yield chunk
 
 
 def _error(

@@ -1,5 +1,6 @@
 """The listening socket and the HTTP server on it."""
 
+import contextlib
 import socket
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +31,7 @@ class WebServer:
     def __init__(self, settings: WebSettings, fleet: Fleet) -> None:
         token = TokenFile.open(settings.token_file) if settings.token_file else None
         load_tls_files(None, settings.cert_file, settings.key_file)
+        self._settings, self._certificate = settings, b""
         self._socket = _listen(settings.host, settings.port)
         host, port = self._socket.getsockname()[:2]
         self.url = (
@@ -52,6 +54,17 @@ class WebServer:
         )
         self._server = uvicorn.Server(config)
 
+    def renew_certificate(self) -> None:
+        """Certificates are replaced more often than a daemon restarts."""
+        config, cert, key = self._server.config, self._settings.cert_file, self._settings.key_file
+        if not (cert and config.loaded and config.ssl):
+            return
+        with contextlib.suppress(OSError, UserError):  # such as one file being new and the other not yet
+            if (content := cert.read_bytes()) != self._certificate:
+                load_tls_files(None, cert, key)
+                config.ssl.load_cert_chain(cert, key)
+                self._certificate = content
+
     def run(self) -> None:
         self._server.run([self._socket])
 
@@ -60,7 +73,7 @@ class WebServer:
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    both = not host and socket.has_dualstack_ipv6()
+    both = host in ("", "::") and socket.has_dualstack_ipv6()
     family = socket.AF_INET6 if both or ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, dualstack_ipv6=both)

@@ -127,7 +127,9 @@ def test_reloads_keep_counts_and_a_bad_one_keeps_the_old_config(ray, start_daemo
     )
 
     mount(a, b)
-    metrics = daemon.wait_for("application_status", 1, ray_cluster="a", status="RUNNING")
+    daemon.wait_for("application_status", 1, ray_cluster="a", status="RUNNING")
+    metrics = daemon.wait_polls(ray_cluster="a")
+    assert metrics.nonzero("up", "ray_cluster") == {"a": 1, "b": 1}
     assert (metrics.events(), metrics.value("exporter_config_last_reload_successful")) == (
         {"shop": {"created": 1}},
         1,

@@ -40,6 +40,11 @@ def test_a_secret_goes_however_python_spells_it(show):
     assert "CANARY" not in scrub(f"ValueError: {show(secret)}", spellings(frozenset([secret])))
 
 
+def test_the_password_of_a_secret_url_is_a_secret_by_itself():
+    secrets = spellings(frozenset(["postgres://shop:CANARY%21pw@db/orders"]))
+    assert scrub("dsn: user=shop password=CANARY!pw", secrets) == "dsn: user=shop password=[redacted]"
+
+
 def test_a_secret_that_begins_a_url_does_not_uncover_its_query():
     assert (
         scrub("https://api.example/v1?key=CANARY", spellings(frozenset(["https://api.example"])))

@@ -136,7 +136,7 @@ def test_without_a_token_messages_show_only_on_loopback(ray, start_daemon, host,
         )
 
 
-def test_the_listener_speaks_tls_and_status_trusts_its_ca(ray, tmp_path):
+def test_the_listener_speaks_tls_and_takes_up_a_new_certificate(ray, tmp_path):
     authority, ca, pem = trustme.CA(), tmp_path / "ca.pem", tmp_path / "server.pem"
     authority.cert_pem.write_to_path(ca)
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
@@ -157,3 +157,8 @@ def test_the_listener_speaks_tls_and_status_trusts_its_ca(ray, tmp_path):
         assert (
             "Cluster default" in cli("status", "--exporter", f"https://{address}", "--web.ca-file", ca).stdout
         )
+
+        successor = trustme.CA()
+        successor.cert_pem.write_to_path(tmp_path / "next-ca.pem")
+        successor.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+        wait_until(lambda: http.get(f"https://{address}/-/ready", verify=str(tmp_path / "next-ca.pem")).ok)

@@ -74,7 +74,9 @@ class KubernetesSource:
             unreadable_services=sum(service.problem is not None for service in services.values()),
         )
         looking = None in ups
-        found = Found(self._targets() if changed else self._found.targets, None if looking else health, looking)
+        found = Found(
+            self._targets() if changed else self._found.targets, None if looking else health, looking
+        )
         if found != self._found:
             self._found = found
         return self._found
