@@ -114,7 +114,8 @@ def _load_yaml(content: bytes, path: Path) -> Any:
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f" line {error.problem_mark.line + 1}:" if error.problem_mark else ""
-        raise ConfigError("bad_yaml", f"{path}:{line} {error.problem}") from None
+        pasted = "; replace the file's no-break spaces" if "\xa0".encode() in content else ""
+        raise ConfigError("bad_yaml", f"{path}:{line} {error.problem}{pasted}") from None
     except yaml.YAMLError:
         raise ConfigError("bad_yaml", f"{path}: it is not plain text; save it as UTF-8") from None
     except (RecursionError, ValueError):
@@ -131,7 +132,7 @@ def _complaint(error: Any, key: str) -> str:
         "model_type": f"must be a mapping, with the keys {', '.join(known)}",
         "dict_type": "must be a mapping",
         "list_type": "must be a list",
-        "string_type": "must be text",
+        "string_type": "must not be empty" if error["input"] is None else "must be text",
         "string_too_short": "must not be empty",
         "string_pattern_mismatch": "must be text",
     }.get(error["type"], str(error["msg"]).replace("Input should", "must"))

@@ -54,6 +54,8 @@ def one(keys):
         (one("labels: {job: x}"), "clusters[0].labels: the label 'job' clashes"),
         (one("labels: {my-team: x}"), "clusters[0].labels: 'my-team' is not a label name"),
         (one("labels: {team: [x]}"), "clusters[0].labels.team: must be text"),
+        (one("labels: {team: }"), "clusters[0].labels.team: must not be empty"),
+        ("a:\xa0b\nc: d", "line 2: mapping values are not allowed here; replace the file's no-break spaces"),
         (one("expected_applications: shop"), "clusters[0].expected_applications: must be a list"),
         (one("name: b"), "line 1: the key name is given twice"),
         ("clusters:\n\t- CANARY", "line 2: found character '\\t' that cannot start any token"),
