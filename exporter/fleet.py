@@ -16,7 +16,8 @@ from exporter.tracking.state import COUNTERS_OUTLIVE_OWNER, NEVER, Moment
 from exporter.tracking.view import ClusterView
 from exporter.watch import Watch, now
 
-_PHASES = 200  # polls are spread over the interval
+# A first poll costs ten later ones, so many new clusters start in turn. That also spreads their later polls.
+_STAGGER = 0.007
 
 
 class _Member:
@@ -49,7 +50,6 @@ class Fleet:
         self._found: dict[int, Found] = {}
         self._members: dict[tuple[str, str], _Member] = {}  # replaced whole, so readers need no lock
         self._lock = threading.Lock()
-        self._phases = itertools.cycle(range(_PHASES))
 
     def refresh(self, source: Source) -> None:
         found = source.found()
@@ -75,7 +75,7 @@ class Fleet:
         return [member.watch.view for member in self._members.values()]
 
     def rows(self) -> list[Rows]:
-        return [member.samples.rows for member in self._members.values()]
+        return [member.samples.rows() for member in self._members.values()]
 
     def process(self) -> Process:
         healths = [found.health for found in self._found.values()]
@@ -90,6 +90,7 @@ class Fleet:
     def _follow(self, targets: Sequence[Target], at: Moment) -> None:
         wanted = {(target.namespace or "", target.name): target for target in targets}
         members = dict(self._members)
+        delays = itertools.count(0, _STAGGER)
         for key, member in members.items():
             if member.job and key not in wanted:
                 self._stop(member, at)
@@ -98,13 +99,12 @@ class Fleet:
             if member.job is None or member.watch.view.target != target:
                 member.watch.retarget(target, at)
             if member.job is None:
-                self._start(member)
+                self._start(member, next(delays))
         self._members = dict(sorted(members.items()))
 
-    def _start(self, member: _Member) -> None:
-        interval = self._settings.interval
+    def _start(self, member: _Member, delay: float) -> None:
         member.forget_at = NEVER
-        member.job = self._scheduler.every(interval, member.poll, interval * next(self._phases) / _PHASES)
+        member.job = self._scheduler.every(self._settings.interval, member.poll, delay)
 
     def _stop(self, member: _Member, at: Moment) -> None:
         job, member.job = member.job, None

@@ -56,9 +56,15 @@ def _with_deadline(connection: type) -> type:
 
 
 class _OneHostAdapter(HTTPAdapter):
-    """Looks its pool up once, and gives that pool's answers a deadline."""
+    """Looks up its pool and a request's target once, and gives the pool's answers a deadline."""
 
     _pool: Any = None
+    _target: tuple[requests.PreparedRequest, str] | None = None
+
+    def request_url(self, request: requests.PreparedRequest, proxies: Any) -> str:
+        if self._target is None or self._target[0] is not request:
+            self._target = request, super().request_url(request, proxies)
+        return self._target[1]
 
     def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
         if self._pool is None:

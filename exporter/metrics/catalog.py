@@ -1,5 +1,6 @@
 """Every metric: its name, type, help, labels and samples."""
 
+import functools
 import platform
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -68,6 +69,7 @@ def _current(samples: Callable[[ClusterView], Samples]) -> Callable[[ClusterView
 
 _application_status = _set(APPLICATION_STATUSES)
 _deployment_status = _set(DEPLOYMENT_STATUSES)
+_count = functools.lru_cache(1024)(_value)  # deployments with the same number share it
 _NO_REPLICAS = dict.fromkeys(REPLICA_STATES, 0)
 _NO_PROXIES = dict.fromkeys(PROXY_STATUSES, 0)
 
@@ -200,17 +202,17 @@ DEPLOYMENT: tuple[Metric[DeploymentState], ...] = (
     Metric(
         "deployment_target_replicas",
         "Replicas that Serve aims for. On Ray 2.9, absent until an autoscaled deployment has shown it.",
-        lambda d: _value(d.target),
+        lambda d: _count(d.target),
     ),
     Metric(
         "deployment_min_replicas",
         "The autoscaler's lower bound, after target_capacity.",
-        lambda d: _value(d.seen.autoscaling.min_replicas if d.seen.autoscaling else None),
+        lambda d: _count(d.seen.autoscaling.min_replicas if d.seen.autoscaling else None),
     ),
     Metric(
         "deployment_max_replicas",
         "The autoscaler's upper bound, after target_capacity.",
-        lambda d: _value(d.seen.autoscaling.max_replicas if d.seen.autoscaling else None),
+        lambda d: _count(d.seen.autoscaling.max_replicas if d.seen.autoscaling else None),
     ),
     Metric("deployment_events_total", "Events of the deployment.", lambda d: d.counts, ("event",)),
 )

@@ -33,19 +33,17 @@ class _Application(NamedTuple):
 
 
 class ClusterSamples:
-    """One thread updates it. Any thread may read `rows`, which is replaced whole."""
+    """One thread may update it while one other reads its rows."""
 
     def __init__(self) -> None:
-        self.rows = Rows([], [], [])
         self._labels: Mapping[str, str] = {}
-        self._block: Block | None = None
         self._applications: dict[str, _Application] = {}
+        self._latest: tuple[ClusterView, list[Row], list[Row]] | None = None
+        self._own: tuple[Mapping[str, str], Block] | None = None
 
     def update(self, view: ClusterView, *_: object) -> None:
         if (labels := view.target.series_labels) != self._labels:
-            self._labels, self._block, self._applications = labels, None, {}
-        self._block = render(catalog.CLUSTER, view, labels, self._block, gauges=not view.removed)
-
+            self._labels, self._applications = labels, {}
         applications = {}
         for name, state in view.state.applications.items():
             shown = not view.removed and view.state.shows(state)
@@ -54,11 +52,21 @@ class ClusterSamples:
                 known = _render_application(state, shown, {**labels, "application": name}, known)
             applications[name] = known
         self._applications = applications
-        self.rows = Rows(
-            [self._block.texts],
+        self._latest = (
+            view,
             [application.block.texts for application in applications.values()],
             list(chain.from_iterable([application.deployment_rows for application in applications.values()])),
         )
+
+    def rows(self) -> Rows:
+        """The cluster's own few lines change with every poll, so they wait for a scrape."""
+        if self._latest is None:
+            return Rows([], [], [])
+        view, applications, deployments = self._latest
+        labels = view.target.series_labels
+        before = self._own[1] if self._own and self._own[0] == labels else None
+        self._own = labels, render(catalog.CLUSTER, view, labels, before, gauges=not view.removed)
+        return Rows([self._own[1].texts], applications, deployments)
 
 
 def _render_application(

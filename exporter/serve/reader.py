@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 from msgspec import Raw
+from xxhash import xxh3_128_digest
 
 from exporter.errors import FetchError
 from exporter.serve import wire
@@ -21,11 +22,11 @@ Secrets = frozenset[str]
 
 
 class _Known(NamedTuple):
-    piece: Raw
+    fingerprint: bytes
     capacity: float | None
     read: Application
     config: object
-    deployment_pieces: wire.Pieces
+    deployment_fingerprints: dict[str, bytes]
     deployment_secrets: dict[str, Secrets]
     # Newest first: an error can outlive the config whose secret it quotes.
     secrets: tuple[Secrets, ...]
@@ -57,10 +58,9 @@ class SnapshotReader:
         known, unreadable = {}, set()
         for name, piece in pieces.items():
             now = self._known.get(name)
-            if not (now and now.piece == piece and now.capacity == capacity):
+            if not (now and now.fingerprint == _fingerprint(piece) and now.capacity == capacity):
                 try:
-                    # A copy, or the piece would keep the whole answer in memory.
-                    now = _read_application(piece.copy(), capacity, now, cluster_secrets)
+                    now = _read_application(piece, capacity, now, cluster_secrets)
                 except wire.MALFORMED:
                     unreadable.add(name)
             if now:
@@ -74,6 +74,10 @@ class SnapshotReader:
         return Snapshot(controller, proxies, capacity, applications, frozenset(unreadable - others))
 
 
+def _fingerprint(piece: Raw) -> bytes:
+    return xxh3_128_digest(memoryview(piece))
+
+
 def _not_details() -> FetchError:
     return FetchError("bad_response", "the answer is not Serve's details")
 
@@ -82,9 +86,12 @@ def _read_application(
     piece: Raw, capacity: float | None, before: _Known | None, cluster_secrets: Secrets
 ) -> _Known:
     sent, pieces = wire.parse_application(piece)
-    old_pieces = before.deployment_pieces if before and before.capacity == capacity else {}
+    fingerprints = {name: _fingerprint(part) for name, part in pieces.items()}
+    old = before.deployment_fingerprints if before and before.capacity == capacity else {}
     changed = {
-        name: wire.parse_deployment(part) for name, part in pieces.items() if part != old_pieces.get(name)
+        name: wire.parse_deployment(part)
+        for name, part in pieces.items()
+        if fingerprints[name] != old.get(name)
     }
 
     config = sent.get("deployed_app_config")
@@ -121,7 +128,9 @@ def _read_application(
             for name in pieces
         },
     )
-    return _Known(piece, capacity, application, config, pieces, deployment_secrets, secrets)
+    return _Known(
+        _fingerprint(piece), capacity, application, config, fingerprints, deployment_secrets, secrets
+    )
 
 
 def _read_deployment(sent: wire.Deployment, capacity: float | None, message: str) -> Deployment:

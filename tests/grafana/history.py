@@ -27,7 +27,7 @@ class Cluster:
 
 def scrape(job, instance, time, stories, process):
     """One scrape as OpenMetrics lines."""
-    page = b"".join(page_chunks([story.samples.rows for story in stories], process)).decode()
+    page = b"".join(page_chunks([story.samples.rows() for story in stories], process)).decode()
     for line in page.split("\n"):
         if line and not line.startswith("#"):
             series, value = line.rsplit(" ", 1)

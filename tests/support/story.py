@@ -24,7 +24,7 @@ def page(*watches):
     samples = [ClusterSamples() for _ in watches]
     for each, watch in zip(samples, watches, strict=True):
         each.update(watch.view)
-    return b"".join(cluster_chunks([each.rows for each in samples])).decode()
+    return b"".join(cluster_chunks([each.rows() for each in samples])).decode()
 
 
 class Story:
@@ -54,7 +54,7 @@ class Story:
 
     @property
     def text(self):
-        return b"".join(cluster_chunks([self.samples.rows])).decode()
+        return b"".join(cluster_chunks([self.samples.rows()])).decode()
 
     @property
     def metrics(self):
