@@ -38,8 +38,8 @@ def listed(
 
     failure, health = follow_failure(before.failure if before else None, now.status, redeployed, since)
     if before and before.failure and before.seen.status == now.status:
-        # A redeploy can leave a failed deployment alone, and then it entered nothing.
-        failure, health = before.failure, {}
+        # A redeploy that has not reached this deployment is no new failure, but what comes of it may be.
+        failure, health = before.failure._replace(statuses=frozenset()) if redeployed else before.failure, {}
     live, replicas = follow_replicas(before, now, deleting, step.controller_changed, baseline)
     found = {**health, **replicas}
 

@@ -17,8 +17,11 @@ def advance(
         return age(before, now, answered=False), []
 
     baseline = before.controller is None
-    changed = not baseline and snapshot.controller != before.controller
-    replaced = before.controller is not None and snapshot.controller.actor != before.controller.actor
+    controller, last = snapshot.controller, before.controller or snapshot.controller
+    replaced = controller.actor != last.actor
+    if not (replaced or controller.process):
+        controller = last
+    changed = replaced or last.process not in (None, controller.process)
     step = Step(now, Recorder(now.wall), changed, replaced)
     counts = before.counts
     if changed or (not baseline and snapshot.proxies != before.proxies):
@@ -36,7 +39,7 @@ def advance(
     members = _follow_applications(step, before, snapshot)
     events = step.recorder.events
     state = ClusterState(
-        controller=snapshot.controller,
+        controller=controller,
         baseline=now.wall if baseline else before.baseline,
         proxies=snapshot.proxies,
         target_capacity=snapshot.target_capacity,

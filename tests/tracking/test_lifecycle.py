@@ -47,6 +47,19 @@ def test_a_redeploy_that_leaves_a_sick_deployment_alone_counts_no_new_failure_of
     assert "shop/Model" not in story.events
 
 
+def test_a_deployment_that_fails_again_after_a_redeploy_reached_it_late_counts():
+    steps = [("DEPLOY_FAILED", 1), ("DEPLOY_FAILED", 2), ("UPDATING", 2), ("DEPLOY_FAILED", 2)]
+    story = Story(
+        *(answer(app("shop", deployment(status=status), release=release)) for status, release in steps)
+    )
+    assert story.events["shop/Model"] == {"deploy_failed": 1}
+
+
+def test_an_answer_that_does_not_name_the_controllers_process_is_no_restart():
+    story = Story(*(answer(worker=worker) for worker in (None, "1", None, "1", None, "2")))
+    assert story.events == {"": {"controller_restarted": 1}}
+
+
 def test_a_resubmitted_config_is_no_change_even_with_nan_in_it_or_keys_in_another_order():
     configs = [{"a": float("nan"), "b": 1}, {"b": 1, "a": float("nan")}]
     answers = [
