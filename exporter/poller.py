@@ -53,6 +53,8 @@ class Poller:
             self.watch.failed(error, self._client.seconds, now())
         except Exception as error:
             self._report_bug(error)
+        fields = {"cluster": self.watch.view.target.key}
+        log.debug("The poll took %.1f ms.", self._client.seconds * 1000, extra={"fields": fields})
         self._recent.append(self._client.seconds)
         rest = rest_after(self._recent, self._settings.stale_after)
         return rest if rest and rest + self._client.seconds > self._settings.interval else 0

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from exporter.fleet import Fleet
 from exporter.status.build import build_events, build_status, select
@@ -14,6 +15,8 @@ from exporter.status.document import Events, Status
 from exporter.tracking.tracker import HISTORY_KEPT
 from exporter.web.access import Withheld
 from exporter.web.replies import reply
+
+_Absent = SkipJsonSchema[None]  # a query has no way to say null
 
 
 class Error(BaseModel):
@@ -24,17 +27,17 @@ class Error(BaseModel):
 class Filters(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt filter must not pass for no filter
 
-    cluster: str | None = Field(
+    cluster: str | _Absent = Field(
         None, description="Only this cluster, or this RayService's. `NAMESPACE/NAME` works too."
     )
-    application: str | None = Field(None, description="Only this application.")
+    application: str | _Absent = Field(None, description="Only this application.")
 
 
 class EventFilters(Filters):
-    since: AwareDatetime | None = Field(
+    since: AwareDatetime | _Absent = Field(
         None, description="Only events after this time: `2027-01-02T09:30:00Z`, or Unix seconds."
     )
-    until: AwareDatetime | None = Field(None, description="Only events up to this time.")
+    until: AwareDatetime | _Absent = Field(None, description="Only events up to this time.")
     limit: int = Field(100, ge=1, le=10_000, description="How many of the newest events to give.")
 
 

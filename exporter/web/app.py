@@ -28,7 +28,8 @@ def create_app(fleet: Fleet, access: Access) -> FastAPI:
         title="ray-serve-exporter",
         version=__version__,
         description=_DESCRIPTION,
-        servers=[{"url": "."}],  # relative to the schema, whatever prefix a proxy adds
+        # Relative to the schema, whatever prefix a proxy adds.
+        servers=[{"url": ".", "description": "this exporter"}],
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,  # such a redirect would lose the prefix
@@ -96,6 +97,6 @@ def _add_json_errors(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
-        parameter = str(first["loc"][-1])
+        parameter = str(first["loc"][1])  # after "query"
         complaint = "there is no such parameter" if first["type"] == "extra_forbidden" else first["msg"]
         return _error(422, f"{parameter}: {complaint}", parameter)

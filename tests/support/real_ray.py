@@ -11,7 +11,7 @@ from tests.support.programs import TOOLS
 OLD_PYTHON = TOOLS / "old-ray/bin/python"
 
 
-def real_ray(_directory=None, old=False, **options):
+def real_ray(old=False, **options):
     """Sample applications are `sample_apps:shop`, `:worker` and `:store` (exporter/demo/applications.py)."""
     if old and not (TOOLS / "old-ray/.done").exists():
         pytest.skip("an old Ray is missing: install it with `make programs`")

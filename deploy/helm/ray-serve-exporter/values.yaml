@@ -88,9 +88,10 @@ serviceAccount:
   create: true
   name: "" # the release's full name if empty
 
+# The requests suit about 100 clusters a shard, and the limit 1,000. See docs/performance.md.
 resources:
   requests:
-    cpu: 50m
+    cpu: 100m
     memory: 128Mi
   limits:
     memory: 512Mi

@@ -15,6 +15,7 @@ function applyFilter() {
 }
 
 async function refresh() {
+  const began = performance.now();
   // New content would drop the text that the reader is selecting.
   if (!document.hidden && getSelection().isCollapsed) {
     try {
@@ -30,7 +31,8 @@ async function refresh() {
       offline.hidden = false;
     }
   }
-  setTimeout(refresh, REFRESH_MS);
+  // A huge page is refreshed less often, so that an open tab costs the exporter little.
+  setTimeout(refresh, offline.hidden ? Math.max(REFRESH_MS, 10 * (performance.now() - began)) : REFRESH_MS);
 }
 
 document.addEventListener("click", (event) => {
