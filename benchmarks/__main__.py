@@ -98,7 +98,15 @@ def defaults() -> None:
 
 
 def fleet() -> None:
-    table("Clusters of 10 deployments, default flags", "Polls made", "CPU", "Scrape", "Peak memory")
+    table(
+        "Clusters of 10 deployments, default flags",
+        "Polls made",
+        "CPU",
+        "Scrape",
+        "`/api/v1/status`",
+        "`/`",
+        "Peak memory",
+    )
     for count in (100, 1000):
         with processes.ray(Shape(1, 10)) as ray, tempfile.NamedTemporaryFile("w") as config:
             clusters = [
@@ -107,8 +115,10 @@ def fleet() -> None:
             print(json.dumps({"clusters": clusters}), file=config, flush=True)
             with processes.exporter("--config.file", config.name) as exporter:
                 settle(exporter, 4 * count)
-                cost, memory = scrape(exporter, 4, SCRAPE_INTERVAL), exporter.peak_megabytes()
-        cells = f"{cost.cpu / 60:.0%} of a core", f"{cost.scrape * 1000:.0f} ms", f"{memory:.0f} MB"
+                cost = scrape(exporter, 4, SCRAPE_INTERVAL)
+                pages = [f"{exporter.get(path)[0] * 1000:.0f} ms" for path in ("/api/v1/status", "/")]
+                memory = exporter.peak_megabytes()
+        cells = f"{cost.cpu / 60:.0%} of a core", f"{cost.scrape * 1000:.0f} ms", *pages, f"{memory:.0f} MB"
         row(f"{count:,}", f"{cost.polls / (30 * count):.1%}", *cells)
 
 

@@ -1,9 +1,11 @@
 """Makes the status document from what the tracker knows."""
 
 import heapq
+import threading
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timezone
+from typing import TypeVar
 
 from exporter.errors import UserError
 from exporter.serve.snapshot import FAILED, LEFT
@@ -18,6 +20,8 @@ _RECENT_EVENTS = 10
 _MESSAGE_ENDS = 2000, 6000  # characters kept of a long message's start and end
 _LONGEST_ERROR = 500
 _ORDER = {"failing": 0, "attention": 1, "ok": 2}
+_ONE_AT_A_TIME = threading.Lock()  # side by side, builds would be no faster and take more memory
+_Kept = TypeVar("_Kept")
 
 
 class NotFoundError(UserError):
@@ -46,11 +50,38 @@ def select(
 
 
 def build_status(
-    views: Iterable[ClusterView], wall: float, application: str | None = None, withheld: str | None = None
+    views: Iterable[ClusterView],
+    wall: float,
+    application: str | None = None,
+    withheld: str | None = None,
+    trim: Callable[[doc.Cluster], doc.Cluster] = lambda cluster: cluster,
 ) -> doc.Status:
-    clusters = [_cluster(view, wall, application, withheld is None) for view in views]
-    clusters.sort(key=lambda cluster: (cluster.removed, _ORDER[cluster.health], cluster.key))
+    clusters = _clusters(views, wall, application, withheld, trim)
     return doc.Status(time=_time(wall), messages_withheld=withheld, clusters=clusters)
+
+
+def status_json(
+    views: Iterable[ClusterView], wall: float, application: str | None, withheld: str | None
+) -> bytes:
+    """The same document. Models take far more memory than JSON, so only one cluster's exist at a time."""
+    clusters = _clusters(
+        views, wall, application, withheld, lambda cluster: cluster.model_dump_json().encode()
+    )
+    empty = build_status([], wall, application, withheld).model_dump_json().encode()
+    return b"%b[%b]}" % (empty.removesuffix(b"[]}"), b",".join(clusters))
+
+
+def _clusters(
+    views: Iterable[ClusterView],
+    wall: float,
+    application: str | None,
+    withheld: str | None,
+    keep: Callable[[doc.Cluster], _Kept],
+) -> list[_Kept]:
+    with _ONE_AT_A_TIME:
+        built = (_cluster(view, wall, application, withheld is None) for view in views)
+        ranked = [((each.removed, _ORDER[each.health], each.key), keep(each)) for each in built]
+    return [kept for _, kept in sorted(ranked, key=lambda pair: pair[0])]
 
 
 def build_events(

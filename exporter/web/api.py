@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from exporter.fleet import Fleet
-from exporter.status.build import build_events, build_status, select
+from exporter.status.build import build_events, select, status_json
 from exporter.status.document import Events, Status
 from exporter.tracking.tracker import HISTORY_KEPT
 from exporter.web.access import Withheld
@@ -61,8 +61,8 @@ def api_routes(fleet: Fleet) -> APIRouter:
 
         `ray-serve-exporter status -v -o json` prints the same document."""
         views = select(fleet.views(), filters.cluster, filters.application)
-        document = build_status(views, time.time(), filters.application, withheld)
-        return reply(request, [document.model_dump_json().encode()], "application/json")
+        document = status_json(views, time.time(), filters.application, withheld)
+        return reply(request, [document], "application/json")
 
     @router.get(
         "/events",

@@ -11,6 +11,7 @@ from exporter import __version__
 from exporter.fleet import Fleet
 from exporter.status import phrases
 from exporter.status.build import NotFoundError, build_status, select
+from exporter.status.document import Cluster
 from exporter.text import printable
 from exporter.web.access import Withheld
 from exporter.web.replies import reply
@@ -18,6 +19,7 @@ from exporter.web.replies import reply
 if TYPE_CHECKING:
     import jinja2
 
+_CLUSTERS_IN_FULL = 20
 # Swagger UI sets styles inline. Nothing may come from, or go to, another origin.
 _POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; base-uri 'none'"
 
@@ -44,6 +46,15 @@ def _page(request: Request, template: str, **context: Any) -> Response:
     return response
 
 
+def _brief(cluster: Cluster) -> Cluster:
+    """In a large fleet, a healthy cluster gets one line. Dropping the rest at once saves its memory."""
+    if cluster.health == "ok":
+        cluster.summary, cluster.recent_events = [], []
+        for application in cluster.applications:
+            application.deployments = []
+    return cluster
+
+
 def page_routes(fleet: Fleet) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
@@ -55,9 +66,17 @@ def page_routes(fleet: Fleet) -> APIRouter:
             views, missing = select(fleet.views(), cluster or None, application or None), None
         except NotFoundError as error:
             views, missing = [], str(error)
-        status = build_status(views, time.time(), application or None, withheld)
+        many = len(views) > _CLUSTERS_IN_FULL
+        status = build_status(
+            views, time.time(), application or None, withheld, _brief if many else lambda each: each
+        )
         page = _page(
-            request, "status.html", status=status, missing=missing, narrowed=bool(cluster or application)
+            request,
+            "status.html",
+            status=status,
+            missing=missing,
+            many_clusters=many,
+            narrowed=bool(cluster or application),
         )
         page.status_code = 404 if missing else 200
         return page

@@ -1,3 +1,4 @@
+import json
 import subprocess
 
 import pytest
@@ -82,6 +83,28 @@ def test_schemathesis_finds_no_fault(daemon, tmp_path):
     command += ["--checks", checks, "--max-examples=60", "--seed=1", "--no-color"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stdout
+
+
+def test_in_a_large_fleet_a_failing_cluster_comes_first_and_only_it_shows_in_full(
+    ray, start_daemon, tmp_path
+):
+    def by_cluster(handler):
+        sick = handler.path.startswith("/c7/")
+        handler.reply(
+            200, answer(app("shop", deployment("Ranker"), status="UNHEALTHY" if sick else "RUNNING"))
+        )
+
+    ray.answer = by_cluster
+    clusters = [{"name": f"c{number}", "address": f"{ray.address}/c{number}"} for number in range(25)]
+    (tmp_path / "c.yaml").write_text(json.dumps({"clusters": clusters}))
+    daemon = start_daemon("--config.file", tmp_path / "c.yaml")
+    wait_until(lambda: len(daemon.metrics().nonzero("up", "ray_cluster")) == 25)
+    listed = daemon.get("/api/v1/status").json()["clusters"]
+    assert [each["name"] for each in listed[:3]] == ["c7", "c0", "c1"]
+    assert all(each["applications"][0]["deployments"] for each in listed)
+    page = daemon.get("/").text
+    assert (page.count("<h2>"), page.count("<th>Ranker")) == (25, 1)
+    assert "<th>Ranker" in daemon.get("/?cluster=c0").text
 
 
 def test_history_is_bounded(ray, start_daemon):
