@@ -21,6 +21,8 @@ from exporter.address import is_loopback
 from exporter.errors import FetchError, Reason, UserError
 from exporter.target import Endpoint
 
+_LEEWAY = 0.05  # seconds that a deadline may slip, so that a prompt answer costs no extra system calls
+
 
 class _DeadlineReader(io.RawIOBase):
     """A socket's timeout is for one read. This spends it once, over all the reads of an answer."""
@@ -36,7 +38,8 @@ class _DeadlineReader(io.RawIOBase):
         left = self._deadline - time.monotonic()
         if left <= 0:
             raise TimeoutError
-        self._sock.settimeout(left)
+        if (self._sock.gettimeout() or 0) > left + _LEEWAY:
+            self._sock.settimeout(left)
         return self._raw.readinto(buffer)
 
     def close(self) -> None:
@@ -72,6 +75,12 @@ class _OneHostAdapter(HTTPAdapter):
             pool.ConnectionCls = _with_deadline(pool.ConnectionCls)
             self._pool = pool
         return self._pool
+
+    def build_response(self, req: requests.PreparedRequest, resp: Any) -> requests.Response:
+        """Leaves out the cookies and the copy of the headers, which nothing reads."""
+        response = requests.Response()
+        response.status_code, response.raw = resp.status, resp
+        return response
 
     def close(self) -> None:
         pool, self._pool = self._pool, None
