@@ -114,9 +114,8 @@ class Transport:
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise _explain(error, "unreachable") from None
         with reply:
-            return reply.status_code, self._body(
-                reply.raw
-            ) if reply.status_code == 200 or read_errors else b""
+            wanted = reply.status_code == 200 or read_errors
+            return reply.status_code, self._body(reply.raw) if wanted else b""
 
     def close(self) -> None:
         self._adapter.close()

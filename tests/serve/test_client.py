@@ -69,6 +69,15 @@ def test_each_fault_has_its_reason_and_the_next_poll_works(ray, said, reason):
     assert poll(client).controller
 
 
+def test_polls_share_one_connection(ray):
+    peers = set()
+    ray.answer = lambda handler: (peers.add(handler.client_address), handler.reply(200, answer()))
+    client = client_of(ray.address)
+    for _ in range(3):
+        poll(client)
+    assert len(peers) == 1
+
+
 def test_a_password_in_the_address_is_sent_and_never_shown(ray, token):
     poll(client_of(ray.address.replace("//", "//bob:CANARY@"), token))
     headers = ray.requests[0][1]
