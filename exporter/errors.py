@@ -19,6 +19,6 @@ class UserError(Exception):
 class FetchError(Exception):
     """A request that got no usable answer. Its text holds no secret."""
 
-    def __init__(self, reason: Reason, cause: str, cure: str = "") -> None:
-        super().__init__(f"{cause}. {cure}".strip())
-        self.reason, self.cause, self.cure = reason, cause, cure
+    def __init__(self, reason: Reason, cause: str, hint: str = "") -> None:
+        super().__init__(f"{cause}. {hint}".strip())
+        self.reason, self.cause, self.hint = reason, cause, hint

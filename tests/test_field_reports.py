@@ -82,7 +82,7 @@ def test_ray_41723_proxies_may_be_null():
 
 
 @pytest.mark.parametrize(
-    ("said", "reason", "cure"),
+    ("said", "reason", "hint"),
     [
         ((500, "Traceback CANARY"), "http_error", "controller logs"),
         ((501, "Serve dependencies are not installed"), "serve_not_installed", "Install ray[serve]"),
@@ -91,7 +91,7 @@ def test_ray_41723_proxies_may_be_null():
         ("{}", "bad_response", "dashboard"),
     ],
 )
-def test_ray_42319_an_error_is_down_with_cause_and_cure_and_no_event(ray, start_daemon, said, reason, cure):
+def test_ray_42319_an_error_is_down_with_cause_and_cure_and_no_event(ray, start_daemon, said, reason, hint):
     ray.answer = answer(SHOP)
     daemon = start_daemon("-a", ray.address, FAST)
     daemon.wait_for("up", 1)
@@ -99,7 +99,7 @@ def test_ray_42319_an_error_is_down_with_cause_and_cure_and_no_event(ray, start_
     metrics = daemon.wait_polls(5)
     assert (metrics.value("up"), metrics.value("controller_up"), metrics.events()) == (0, None, {})
     assert metrics.nonzero("poll_failures_total", "reason").keys() == {reason}
-    assert daemon.log().count(cure) == 1
+    assert daemon.log().count(hint) == 1
     assert "CANARY" not in daemon.log()
 
 

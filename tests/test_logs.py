@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from exporter.logs import ClusterLog
+from exporter.log.clusters import ClusterLog
 from tests.support.answers import answer, app, deployment
 from tests.support.story import Story
 

@@ -8,11 +8,12 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from exporter.address import parse_address, parse_listen_address
 from exporter.errors import UserError
-from exporter.target import ApiType, Endpoint, PollSettings
+from exporter.net.address import parse_address, parse_listen_address
+from exporter.net.endpoint import ApiType, Endpoint
+from exporter.net.tokens import ray_token
+from exporter.polling.settings import PollSettings
 from exporter.text import parse_duration, parse_size
-from exporter.tokens import ray_token
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Flags = dict[str, Any]
@@ -114,7 +115,7 @@ def ray_flags(api_type: ApiType, *address_aliases: str) -> Callable[[Command], C
 
 
 def ray_endpoint(flags: Flags) -> Endpoint:
-    from exporter.transport import check_header, load_tls_files
+    from exporter.net.transport import check_header, load_tls_files
 
     try:
         address = flags["ray_address"] or parse_address(

@@ -18,8 +18,8 @@ from exporter.cli.flags import (
 )
 from exporter.discovery.sharding import Shard
 from exporter.discovery.source import Source
+from exporter.discovery.target import Target
 from exporter.errors import UserError
-from exporter.target import Target
 
 _OF_THE_ADDRESS = (
     "ray_token_file",
@@ -42,7 +42,7 @@ def _ordinal(text: str) -> int:
 @ray_flags("declarative")
 @flag("--ray.expect", type=NAME, multiple=True, help="An application that must be there.")
 @flag("--config.file", type=FILE, help="A YAML file of clusters. Reloaded when it changes, and on SIGHUP.")
-@flag("--kubernetes.discovery", is_flag=True, help="Watch the clusters of KubeRay's RayServices.")
+@flag("--kubernetes.discovery", is_flag=True, help="ClusterStore the clusters of KubeRay's RayServices.")
 @flag("--kubernetes.namespace", type=NAME, multiple=True, help="A namespace to look in.  [default: all]")
 @flag("--kubernetes.selector", help="A label selector for RayServices.")
 @flag("--kubernetes.label", type=NAME, multiple=True, help="A RayService label to copy to series.")
@@ -76,13 +76,13 @@ def run(**flags: Any) -> None:
 
     Each flag has an environment variable: --poll.stale-after is RAY_SERVE_EXPORTER_POLL_STALE_AFTER.
     """
-    from exporter import logs
+    from exporter.log import output
 
-    logs.configure(flags["log_level"], flags["log_format"] == "json")
+    output.configure(flags["log_level"], flags["log_format"] == "json")
     shard = Shard(flags["shard_index"] % flags["shard_count"], flags["shard_count"])
     sources = _sources(flags, shard)
 
-    from exporter import daemon
+    from exporter.cli import daemon
     from exporter.web.server import WebSettings
 
     host, port = flags["web_listen_address"]

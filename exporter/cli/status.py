@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from exporter.address import parse_address
 from exporter.cli.flags import FILE, Flags, Parsed, flag, poll_settings, ray_endpoint, ray_flags
+from exporter.discovery.target import Target
 from exporter.errors import FetchError, UserError
-from exporter.target import Endpoint, NoToken, Target
-from exporter.tokens import TokenFile
+from exporter.net.address import parse_address
+from exporter.net.endpoint import Endpoint, NoToken
+from exporter.net.tokens import TokenFile
 
 
 @click.command()
@@ -62,8 +63,8 @@ def _plain(flags: Flags) -> None:
 
 
 def _verbose(flags: Flags) -> None:
+    from exporter.net.transport import load_tls_files
     from exporter.status import command
-    from exporter.transport import load_tls_files
 
     settings = poll_settings(flags)
     if flags["exporter"]:

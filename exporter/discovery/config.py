@@ -8,12 +8,13 @@ from typing import Annotated, Any, ClassVar
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from exporter.address import parse_address
 from exporter.discovery.labels import check_label_name
+from exporter.discovery.target import Target
 from exporter.errors import UserError
-from exporter.target import ApiType, Endpoint, NoToken, Target
-from exporter.tokens import TokenFile
-from exporter.transport import check_header, load_tls_files
+from exporter.net.address import parse_address
+from exporter.net.endpoint import ApiType, Endpoint, NoToken
+from exporter.net.tokens import TokenFile
+from exporter.net.transport import check_header, load_tls_files
 
 LARGEST = 4 * 2**20
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from exporter.target import Target
+from exporter.discovery.target import Target
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,12 @@ class DiscoveryHealth:
 
 
 @dataclass(frozen=True)
-class Found:
+class DiscoveryResult:
     targets: Sequence[Target]  # this shard's
     health: ReloadHealth | DiscoveryHealth | None = None
-    looking: bool = False  # the first look, failed or not, has yet to end
+    syncing: bool = False  # the first look, failed or not, has yet to end
 
 
 class Source(Protocol):
-    def found(self) -> Found:
+    def found(self) -> DiscoveryResult:
         """The clusters as of now. Called every second, in a thread that only this source uses."""

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from exporter.discovery.config import ConfigError, parse_config, read_config
 from exporter.discovery.sharding import Shard
-from exporter.discovery.source import Found, ReloadHealth
-from exporter.target import ApiType, Target
+from exporter.discovery.source import DiscoveryResult, ReloadHealth
+from exporter.discovery.target import Target
+from exporter.net.endpoint import ApiType
 
 _RETRY_AFTER = 10  # a refused config can come right unchanged, when a token file that it names appears
 
@@ -21,9 +22,9 @@ def _owned(targets: Sequence[Target], shard: Shard) -> list[Target]:
 
 class FixedSource:
     def __init__(self, targets: Sequence[Target], shard: Shard) -> None:
-        self._found = Found(_owned(targets, shard))
+        self._found = DiscoveryResult(_owned(targets, shard))
 
-    def found(self) -> Found:
+    def found(self) -> DiscoveryResult:
         return self._found
 
 
@@ -36,13 +37,13 @@ class FileSource:
         self._complaint: str | None = None
         self._content: bytes | None = None
         self._tried_at = self._loaded_at = 0.0
-        self._found = Found([])
+        self._found = DiscoveryResult([])
         self._load(read_config(path))
 
     def ask_reload(self) -> None:
         self._asked = True
 
-    def found(self) -> Found:
+    def found(self) -> DiscoveryResult:
         asked, self._asked = self._asked, False
         try:
             retry = self._complaint is not None and time.monotonic() - self._tried_at >= _RETRY_AFTER
@@ -56,7 +57,9 @@ class FileSource:
             if asked or str(error) != self._complaint:
                 log.error("The old config stays in use: %s", error)
                 self._complaint = str(error)
-                self._found = Found(self._found.targets, ReloadHealth(self._loaded_at, error.problem))
+                self._found = DiscoveryResult(
+                    self._found.targets, ReloadHealth(self._loaded_at, error.problem)
+                )
         return self._found
 
     def _load(self, content: bytes) -> None:
@@ -64,4 +67,4 @@ class FileSource:
         self._tried_at = time.monotonic()
         targets = parse_config(content, self._path, self._api_type, self._taken)
         self._complaint, self._loaded_at = None, time.time()
-        self._found = Found(_owned(targets, self._shard), ReloadHealth(self._loaded_at))
+        self._found = DiscoveryResult(_owned(targets, self._shard), ReloadHealth(self._loaded_at))

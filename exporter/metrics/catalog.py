@@ -14,7 +14,7 @@ from exporter.serve.problems import REASONS
 from exporter.serve.snapshot import (
     APPLICATION_STATUSES,
     DEPLOYMENT_STATUSES,
-    FAILED,
+    FAILED_STATUSES,
     PROXY_STATUSES,
     REPLICA_STATES,
 )
@@ -64,7 +64,7 @@ def _reason(problem: Problem | None) -> Samples:
 
 
 def _current(samples: Callable[[ClusterView], Samples]) -> Callable[[ClusterView], Samples]:
-    return lambda view: {} if view.state.withdrawn else samples(view)
+    return lambda view: {} if view.state.stale else samples(view)
 
 
 _application_status = _set(APPLICATION_STATUSES)
@@ -142,7 +142,7 @@ APPLICATION: tuple[Metric[ApplicationState], ...] = (
         "application_failing",
         "1 from DEPLOY_FAILED or UNHEALTHY until the application recovers, is redeployed or is deleted, "
         "so through Ray's retries.",
-        lambda a: {status: status in a.failing for status in FAILED},
+        lambda a: {status: status in a.failing for status in FAILED_STATUSES},
         ("status",),
     ),
     Metric(

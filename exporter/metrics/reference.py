@@ -18,7 +18,7 @@ _INTRODUCTION = """\
 - No label holds a message, a replica id or a node id. A status or state that the exporter does not know
   appears under its own name.
 - After a failed poll, or an answer with no controller, the last state stays for `--poll.stale-after`. Then
-  the gauges that describe Serve are withdrawn. Counters stay.
+  the gauges that describe Serve are stale. Counters stay.
 - Counters exist at 0 from when their owner is first seen. A deleted application, deployment or cluster loses
   its gauges at once and its counters 15 minutes later, so that Prometheus gets the last increments.
 - While Ray lists no deployment of an application, their gauges are absent and their counters stay.

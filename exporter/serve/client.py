@@ -4,14 +4,14 @@ import re
 import time
 
 from exporter.errors import FetchError, Reason
+from exporter.net.endpoint import Endpoint
+from exporter.net.transport import Transport
 from exporter.serve.reader import SnapshotReader
 from exporter.serve.snapshot import Snapshot
 from exporter.serve.wire import parse_version
-from exporter.target import Endpoint
-from exporter.transport import Transport
 
 _USE_DASHBOARD = "Use the address of Ray's dashboard (port 8265), not Serve's (8000) or a sign-in page."
-_CURES: dict[Reason, str] = {
+_HINTS: dict[Reason, str] = {
     "unreachable": "Check that the head is up, and that its dashboard listens there (--dashboard-host).",
     "timeout": "Check the head and the Serve controller's log, and that this is the dashboard's port, "
     "not Serve's (8000); or raise --poll.timeout.",
@@ -35,7 +35,7 @@ class RayClient:
             body = self._details()
             return reader.read(body, self._token)
         except FetchError as error:
-            raise FetchError(error.reason, error.cause, error.cure or _CURES.get(error.reason, "")) from None
+            raise FetchError(error.reason, error.cause, error.hint or _HINTS.get(error.reason, "")) from None
 
     def version(self) -> str | None:
         """Only a nicety, so it neither fails nor holds up the next poll for long."""
@@ -78,12 +78,12 @@ class RayClient:
             cause = "it refused the token" if self._token else "it wants a token"
             return FetchError("unauthorized", f"{cause} (HTTP {status})", self.endpoint.token.rejected())
         if status == 501:
-            cure = "Install ray[serve] on the head."
-            return FetchError("serve_not_installed", "Serve is not installed (HTTP 501)", cure)
+            hint = "Install ray[serve] on the head."
+            return FetchError("serve_not_installed", "Serve is not installed (HTTP 501)", hint)
         if 300 <= status < 400:
-            cure = "Redirects are not followed, so that no token strays; pass the final address."
+            hint = "Redirects are not followed, so that no token strays; pass the final address."
         elif status >= 500:
-            cure = "Check the head's dashboard and Serve controller logs, and any proxy on the way."
+            hint = "Check the head's dashboard and Serve controller logs, and any proxy on the way."
         else:
-            cure = _USE_DASHBOARD
-        return FetchError("http_error", f"it answered HTTP {status}", cure)
+            hint = _USE_DASHBOARD
+        return FetchError("http_error", f"it answered HTTP {status}", hint)

@@ -2,7 +2,7 @@
 
 import re
 
-from exporter.serve.snapshot import FAILED, WELL
+from exporter.serve.snapshot import FAILED_STATUSES, HEALTHY_STATUSES
 
 # In order of precedence. Ray 2.9 spells "occured".
 _PHRASES = {
@@ -27,9 +27,9 @@ def start_failures(message: str) -> int | None:
 
 
 def problem_reason(status: str, message: str) -> str | None:
-    if status in WELL:
+    if status in HEALTHY_STATUSES:
         return None
     for reason, phrases in _PHRASES.items():
         if any(phrase in message for phrase in phrases):
             return reason
-    return "other" if status in FAILED else None
+    return "other" if status in FAILED_STATUSES else None

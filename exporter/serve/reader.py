@@ -9,12 +9,12 @@ from msgspec import Raw
 from xxhash import xxh3_128_digest
 
 from exporter.errors import FetchError
+from exporter.net.endpoint import ApiType
 from exporter.serve import wire
 from exporter.serve.problems import problem_reason, start_failures
 from exporter.serve.scaling import policy_name, read_autoscaling, read_target
 from exporter.serve.scrub import scrub, secrets_in, spellings
 from exporter.serve.snapshot import Application, Controller, Deployment, Snapshot
-from exporter.target import ApiType
 
 _RELEASES_REMEMBERED = 5
 
@@ -57,19 +57,19 @@ class SnapshotReader:
         cluster_secrets = frozenset(str(secret) for secret in (token, password) if secret)
         known, unreadable = {}, set()
         for name, piece in pieces.items():
-            now = self._known.get(name)
-            if not (now and now.fingerprint == _fingerprint(piece) and now.capacity == capacity):
+            entry = self._known.get(name)
+            if not (entry and entry.fingerprint == _fingerprint(piece) and entry.capacity == capacity):
                 try:
-                    now = _read_application(piece, capacity, now, cluster_secrets)
+                    entry = _read_application(piece, capacity, entry, cluster_secrets)
                 except wire.MALFORMED:
                     unreadable.add(name)
-            if now:
-                known[name] = now
+            if entry:
+                known[name] = entry
         self._known = known
 
-        others = {name for name, now in known.items() if self.api_type not in ("all", now.read.source)}
+        others = {name for name, entry in known.items() if self.api_type not in ("all", entry.read.source)}
         left_out = others | unreadable
-        applications = {name: now.read for name, now in known.items() if name not in left_out}
+        applications = {name: entry.read for name, entry in known.items() if name not in left_out}
         controller = Controller(actor, info.get("worker_id"))
         return Snapshot(controller, proxies, capacity, applications, frozenset(unreadable - others))
 

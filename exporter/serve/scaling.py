@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from exporter.serve import wire
-from exporter.serve.snapshot import LEFT, Autoscaling
+from exporter.serve.snapshot import STOPPED_STATES, Autoscaling
 
 _SCALING_MESSAGE = re.compile(r"(?:Up|Down)scaling from \d+ to (\d{1,9}) replicas")
 
@@ -44,6 +44,6 @@ def read_target(deployment: wire.Deployment, counts: Mapping[str, int], capacity
     if isinstance(fixed := config.get("num_replicas"), int) and not config.get("autoscaling_config"):
         return at_capacity(fixed, capacity)
     if deployment["status"] == "HEALTHY":
-        return sum(count for state, count in counts.items() if state not in LEFT)
+        return sum(count for state, count in counts.items() if state not in STOPPED_STATES)
     scaling = _SCALING_MESSAGE.match(deployment.get("message") or "")
     return int(scaling[1]) if scaling else None

@@ -80,29 +80,32 @@ class Answer(TypedDict, total=False):
 Pieces = dict[str, Raw]  # JSON that is not yet read, by name
 
 
-def _cutter(model: type, members: str) -> msgspec.json.Decoder[dict[str, Any]]:
+def _lazy_decoder(model: type, members: str) -> msgspec.json.Decoder[dict[str, Any]]:
     fields = dict.fromkeys(model.__annotations__, Raw) | {members: Pieces | None}
     return msgspec.json.Decoder(typing.TypedDict("Cut", fields, total=False))  # type: ignore[operator]
 
 
-_CUT_ANSWER, _CUT_APPLICATION = _cutter(Answer, "applications"), _cutter(Application, "deployments")
+_LAZY_ANSWER, _LAZY_APPLICATION = (
+    _lazy_decoder(Answer, "applications"),
+    _lazy_decoder(Application, "deployments"),
+)
 _ANSWER, _APPLICATION, _DEPLOYMENT = TypeAdapter(Answer), TypeAdapter(Application), TypeAdapter(Deployment)
 MALFORMED = (ValueError, RecursionError, msgspec.MsgspecError)
 
 
 def parse_answer(body: bytes) -> tuple[Answer, Pieces | None]:
     try:
-        fields = _CUT_ANSWER.decode(body)
+        fields = _LAZY_ANSWER.decode(body)
     except msgspec.DecodeError:
         # Python's json writes NaN and lone surrogates, which strict parsers refuse.
         lenient = json.loads(body, parse_constant=lambda _: None)
-        fields = _CUT_ANSWER.decode(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
+        fields = _LAZY_ANSWER.decode(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
     applications = fields.pop("applications", None)
     return _ANSWER.validate_json(msgspec.json.encode(fields)), applications
 
 
 def parse_application(piece: Raw) -> tuple[Application, Pieces]:
-    fields = _CUT_APPLICATION.decode(piece)
+    fields = _LAZY_APPLICATION.decode(piece)
     deployments = fields.pop("deployments", None)
     return _APPLICATION.validate_json(msgspec.json.encode(fields)), deployments or {}
 

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from typing import TypeVar
 
 from exporter.errors import UserError
-from exporter.serve.snapshot import FAILED, LEFT
+from exporter.serve.snapshot import FAILED_STATUSES, STOPPED_STATES
 from exporter.status import document as doc
 from exporter.tracking.events import Event
 from exporter.tracking.notices import notices
@@ -141,7 +141,7 @@ def _cluster(view: ClusterView, wall: float, only: str | None, messages: bool) -
     standing = [
         doc.Notice(**notice._asdict()) for notice in notices(view, wall) if wanted(notice.application)
     ]
-    shown = not (state.withdrawn or view.removed)
+    shown = not (state.stale or view.removed)
     proxies = Counter(state.proxies.values() if shown else ())
     health = applications[0].health if applications else "ok"
     if any(notice.kind == "missing" for notice in standing) or (polls.outage and not view.removed):
@@ -208,7 +208,11 @@ def _deployment(name: str, state: DeploymentState, messages: bool) -> doc.Deploy
     seen, bounds = state.seen, state.seen.autoscaling
     return doc.Deployment(
         name=name,
-        health="failing" if seen.status in FAILED else "ok" if seen.status == "HEALTHY" else "attention",
+        health="failing"
+        if seen.status in FAILED_STATUSES
+        else "ok"
+        if seen.status == "HEALTHY"
+        else "attention",
         status=seen.status,
         status_trigger=seen.trigger,
         running_replicas=seen.replica_counts.get("RUNNING", 0),
@@ -241,7 +245,7 @@ def _scaling(state: DeploymentState) -> doc.Scaling:
     if (
         seen.status == "DOWNSCALING"
         or gap < 0
-        or (quiet and any(left in seen.replica_counts for left in LEFT))
+        or (quiet and any(left in seen.replica_counts for left in STOPPED_STATES))
     ):
         return "scaling down"
     bounds = seen.autoscaling

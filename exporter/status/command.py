@@ -10,15 +10,17 @@ from urllib.parse import urlencode
 import click
 from pydantic import ValidationError
 
+from exporter.discovery.target import Target
 from exporter.errors import FetchError, UserError
-from exporter.poller import Poller
+from exporter.net.endpoint import Endpoint
+from exporter.net.transport import Transport
+from exporter.polling.poller import Poller
+from exporter.polling.settings import PollSettings
+from exporter.polling.store import ClusterStore
 from exporter.status.build import build_status, select
 from exporter.status.document import Status
 from exporter.status.verbose import render_text
-from exporter.target import Endpoint, PollSettings, Target
 from exporter.text import printable
-from exporter.transport import Transport
-from exporter.watch import Watch
 
 _LARGEST_DOCUMENT = 2**29
 
@@ -27,15 +29,15 @@ Fetch = Callable[[], tuple[Status, float]]
 
 
 def from_ray(target: Target, settings: PollSettings, cluster: str | None, name: str | None) -> Fetch:
-    watch = Watch(target, settings.stale_after)
-    poller = Poller(watch, settings)
+    store = ClusterStore(target, settings.stale_after)
+    poller = Poller(store, settings)
 
     def fetch() -> tuple[Status, float]:
         rest = poller.poll()
-        polls = watch.view.polls
+        polls = store.view.polls
         if polls.outage and polls.last_success is None:
             raise UserError(f"Cannot poll {target.endpoint.shown_address}: {polls.outage.text}")
-        return build_status(select([watch.view], cluster, name), time.time(), name), rest
+        return build_status(select([store.view], cluster, name), time.time(), name), rest
 
     return fetch
 
@@ -55,8 +57,8 @@ def from_daemon(endpoint: Endpoint, timeout: float, cluster: str | None, name: s
                 f"/api/v1/status?{urlencode(filters)}", headers, timeout, read_errors=True
             )
         except FetchError as error:
-            cure = " Pass a private CA with --web.ca-file." if error.reason == "tls" else ""
-            raise UserError(f"Cannot reach {where}: {error.cause}.{cure}") from None
+            hint = " Pass a private CA with --web.ca-file." if error.reason == "tls" else ""
+            raise UserError(f"Cannot reach {where}: {error.cause}.{hint}") from None
         if code == 401:
             raise UserError(f"Refused by {where}. {endpoint.token.rejected()}")
         try:

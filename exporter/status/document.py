@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from exporter.target import Role
+from exporter.discovery.target import Role
 
 Scaling = Literal["stable", "scaling up", "scaling down", "at maximum"]
 Health = Literal["failing", "attention", "ok"]

@@ -13,7 +13,7 @@ from exporter.text import printable
 WIDTH = 80
 NO_HISTORY = (
     "This is the present only: Ray keeps no history. For events and scaling decisions, "
-    "ask a running daemon with --exporter URL, or add --watch."
+    "ask a running daemon with --exporter URL, or add --store."
 )
 _COLOURS = {"failing": "red", "attention": "yellow", "ok": "green"}
 

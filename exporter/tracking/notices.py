@@ -1,6 +1,6 @@
-"""Standing conditions in words, and the rule that keeps them from repeating."""
+"""Standing conditions in words."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from exporter.text import lasted
@@ -8,7 +8,6 @@ from exporter.tracking.sentences import owner_name
 from exporter.tracking.state import ApplicationState
 from exporter.tracking.view import ClusterView
 
-REPEAT_AFTER = 15 * 60
 _WAITS = {"not_scheduled": "to be scheduled", "slow_start": "for a replica to initialize"}
 
 
@@ -17,21 +16,6 @@ class Notice(NamedTuple):
     application: str | None
     deployment: str | None
     text: str
-
-
-class Repeats:
-    """Lets each key through at most once in an interval."""
-
-    def __init__(self) -> None:
-        self._given: dict[Hashable, float] = {}  # oldest first
-
-    def due(self, key: Hashable, steady: float) -> bool:
-        while self._given and steady - self._given[oldest := next(iter(self._given))] >= REPEAT_AFTER:
-            del self._given[oldest]
-        if key in self._given:
-            return False
-        self._given[key] = steady
-        return True
 
 
 def notices(view: ClusterView, wall: float) -> Iterator[Notice]:
@@ -44,7 +28,7 @@ def notices(view: ClusterView, wall: float) -> Iterator[Notice]:
         how_long = f" for {time}" if (time := lasted(wall - outage.since)) else ""
         what = "No Serve controller at" if outage.reason == "no_controller" else "Cannot poll"
         yield Notice(outage.reason, None, None, f"{what} {address}{how_long}: {outage.text}")
-    if state.withdrawn:
+    if state.stale:
         return
     present = set(state.unreadable)
     for name, application in state.current():

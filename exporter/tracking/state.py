@@ -8,16 +8,16 @@ from typing import Literal, NamedTuple
 from exporter.serve.snapshot import Application, Controller, Deployment
 from exporter.tracking.events import CLUSTER_EVENTS, Event, Recorder, Tally
 
-COUNTERS_OUTLIVE_OWNER = 15 * 60
+COUNTER_RETENTION = 15 * 60
 NEVER = math.inf
 
 # What is already known about why a live replica would leave.
-Fate = Literal["open", "planned", "lost"]
+ExitCause = Literal["open", "planned", "lost"]
 
 
 class Moment(NamedTuple):
     wall: float  # shown to people
-    steady: float  # decides expiry, because the wall clock can jump
+    monotonic: float  # decides expiry, because the wall clock can jump
 
 
 class Since(NamedTuple):
@@ -50,7 +50,7 @@ class Failure(NamedTuple):
 class DeploymentState:
     seen: Deployment
     config: str | None  # the application's, when Ray last listed this deployment
-    live: Mapping[str, Fate]
+    live: Mapping[str, ExitCause]
     target: int | None
     failure: Failure | None
     problem: Problem | None
@@ -76,8 +76,8 @@ class ApplicationState:
     baseline_deployed: float | None
     next_forget_at: float  # the earliest of its deployments'
     forget_at: float = NEVER
-    withdraw_at: float = NEVER  # set while it cannot be read
-    withdrawn: bool = False
+    stale_at: float = NEVER  # set while it cannot be read
+    stale: bool = False
 
     @property
     def gone(self) -> bool:
@@ -100,11 +100,11 @@ class ClusterState:
     counts: Tally = field(default_factory=lambda: dict.fromkeys(CLUSTER_EVENTS, 0))
     history: tuple[Event, ...] = ()
     fresh_until: float = -NEVER
-    withdrawn: bool = True
+    stale: bool = True
 
     def shows(self, application: ApplicationState) -> bool:
         """Whether the application's state is current. Its counts stand either way."""
-        return not (self.withdrawn or application.withdrawn or application.gone)
+        return not (self.stale or application.stale or application.gone)
 
     def current(self) -> Iterator[tuple[str, ApplicationState]]:
         return (

@@ -48,8 +48,8 @@ def advance(
         unread_baseline=snapshot.unreadable if baseline else before.unread_baseline & snapshot.unreadable,
         counts=counts,
         history=(*before.history, *events)[-HISTORY_KEPT:] if events else before.history,
-        fresh_until=now.steady + stale_after,
-        withdrawn=False,
+        fresh_until=now.monotonic + stale_after,
+        stale=False,
     )
     return age(state, now, answered=True), events
 
@@ -59,19 +59,19 @@ def age(state: ClusterState, now: Moment, answered: bool) -> ClusterState:
     due = [
         name
         for name, member in state.applications.items()
-        if now.steady
-        >= min(member.forget_at, member.next_forget_at, NEVER if member.withdrawn else member.withdraw_at)
+        if now.monotonic
+        >= min(member.forget_at, member.next_forget_at, NEVER if member.stale else member.stale_at)
     ]
     if due:
         members = dict(state.applications)
         for name in due:
-            if members[name].forget_at <= now.steady:
+            if members[name].forget_at <= now.monotonic:
                 del members[name]
             else:
-                members[name] = applications.aged(members[name], now.steady)
+                members[name] = applications.aged(members[name], now.monotonic)
         state = replace(state, applications=members)
-    if not (answered or state.withdrawn) and now.steady >= state.fresh_until:
-        state = replace(state, withdrawn=True)
+    if not (answered or state.stale) and now.monotonic >= state.fresh_until:
+        state = replace(state, stale=True)
     return state
 
 
@@ -79,10 +79,10 @@ def _follow_applications(step: Step, before: ClusterState, snapshot: Snapshot) -
     members = dict(before.applications)
     for name, application in snapshot.applications.items():
         known = members.get(name)
-        same = known and known.seen is application and known.forget_at == known.withdraw_at == NEVER
+        same = known and known.seen is application and known.forget_at == known.stale_at == NEVER
         if step.controller_changed or not same:
             baseline = before.controller is None or name in before.unread_baseline
-            members[name] = applications.listed(step, name, known, application, baseline)
+            members[name] = applications.update(step, name, known, application, baseline)
 
     for name in sorted(members.keys() - snapshot.applications.keys()):
         if members[name].gone:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, get_args
 
+from exporter.discovery.target import Target
 from exporter.errors import Reason
-from exporter.target import Target
 from exporter.tracking.state import ClusterState
 
 FAILURE_REASONS: tuple[str, ...] = get_args(Reason)
@@ -13,7 +13,7 @@ FAILURE_REASONS: tuple[str, ...] = get_args(Reason)
 
 class Outage(NamedTuple):
     reason: str  # one of FAILURE_REASONS, or no_controller
-    text: str  # cause and cure
+    text: str  # cause and hint
     since: float
 
 

@@ -9,8 +9,8 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from exporter.address import is_loopback
-from exporter.tokens import TokenFile
+from exporter.net.address import is_loopback
+from exporter.net.tokens import TokenFile
 
 WITHHELD = (
     "Ray's messages are left out, because they can quote secrets. To see them here, start the exporter "

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from exporter.fleet import Fleet
+from exporter.polling.fleet import Fleet
 from exporter.status.build import build_events, select, status_json
 from exporter.status.document import Events, Status
 from exporter.tracking.tracker import HISTORY_KEPT

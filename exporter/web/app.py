@@ -9,8 +9,8 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from exporter import __version__
-from exporter.fleet import Fleet
 from exporter.metrics.page import CONTENT_TYPE, page_chunks
+from exporter.polling.fleet import Fleet
 from exporter.status.build import NotFoundError
 from exporter.web.access import Access
 from exporter.web.api import Error, api_routes

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from exporter import __version__
-from exporter.fleet import Fleet
+from exporter.polling.fleet import Fleet
 from exporter.status import phrases
 from exporter.status.build import NotFoundError, build_status, select
 from exporter.status.document import Cluster

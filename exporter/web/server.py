@@ -7,11 +7,11 @@ from pathlib import Path
 
 import uvicorn
 
-from exporter.address import is_loopback
 from exporter.errors import UserError
-from exporter.fleet import Fleet
-from exporter.tokens import TokenFile
-from exporter.transport import load_tls_files
+from exporter.net.address import is_loopback
+from exporter.net.tokens import TokenFile
+from exporter.net.transport import load_tls_files
+from exporter.polling.fleet import Fleet
 from exporter.web.access import Access
 from exporter.web.app import create_app
 

@@ -82,7 +82,7 @@ class Cluster:
                     yield "deployment_events_total", labels, deployment.events[event]
 
 
-class Watch:
+class ClusterStore:
     """What one exporter process knows of one cluster."""
 
     def __init__(self):
@@ -146,7 +146,7 @@ class Exporter:
         if self.config_problem:
             samples.append(("exporter_config_problem", {"reason": self.config_problem}, 1))
         for cluster in self.clusters:
-            watch = self.watches.setdefault(id(cluster), Watch())
+            watch = self.watches.setdefault(id(cluster), ClusterStore())
             for name, labels, value in watch.samples(cluster, now, cluster.reachable and self.sees_ray):
                 samples.append((name, {"ray_cluster": cluster.name, **cluster.labels, **labels}, value))
         return page | {series(f"rayserve_{name}", labels | target): value for name, labels, value in samples}

@@ -1,4 +1,4 @@
-"""Each alert fires for its fault, alone, with its labels and annotations, and resolves on the cure."""
+"""Each alert fires for its fault, alone, with its labels and annotations, and resolves on the hint."""
 
 from tests.alerts import story as alerts
 from tests.alerts.fleet import Application, Deployment

@@ -14,8 +14,8 @@ POLLS = 100_000 if os.environ.get("ENDURANCE") else 8_000
 CLUSTERS = 20
 # The daemon as it is, except that its 15 minutes pass in one second.
 HURRIED = (
-    "import exporter.tracking.state as state; state.COUNTERS_OUTLIVE_OWNER = 1;"
-    "import exporter.tracking.notices as notices; notices.REPEAT_AFTER = 1;"
+    "import exporter.tracking.state as state; state.COUNTER_RETENTION = 1;"
+    "import exporter.log.throttle as throttle; throttle.REPEAT_AFTER = 1;"
     "import exporter.tracking.tracker as tracker; tracker.HISTORY_KEPT = 50;"
     "import exporter.cli; exporter.cli.main()"
 )

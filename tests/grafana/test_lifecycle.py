@@ -99,7 +99,7 @@ def test_the_variables_offer_what_there_was(viewer):
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("hours_around", [0, 3, 100])
 def test_the_event_totals_equal_the_summary(lifecycles, viewers, version, hours_around):
-    counts = list(summary(lifecycles[version].story.watch.view.state))
+    counts = list(summary(lifecycles[version].story.store.view.state))
     assert len(counts) > 20
     viewer = viewers[version]
     viewer = viewer.between(viewer.start - hours_around * 3600, viewer.end + hours_around * 3600)

@@ -5,13 +5,13 @@ from collections import deque
 import pytest
 import trustme
 
-from exporter.address import parse_address
 from exporter.errors import FetchError, UserError
-from exporter.poller import rest_after
+from exporter.net.address import parse_address
+from exporter.net.endpoint import Endpoint, NoToken
+from exporter.net.tokens import TokenFile, ray_token, read_token
+from exporter.polling.poller import rest_after
 from exporter.serve.client import RayClient
 from exporter.serve.reader import SnapshotReader
-from exporter.target import Endpoint, NoToken
-from exporter.tokens import TokenFile, ray_token, read_token
 from tests.support import fake_ray
 from tests.support.answers import answer
 from tests.support.fake_ray import FakeRay
@@ -64,7 +64,7 @@ def test_each_fault_has_its_reason_and_the_next_poll_works(ray, said, reason):
     client = client_of(ray.address, timeout=0.3 if reason == "timeout" else 5)
     ray.answer = said
     error = failure(client)
-    assert (error.reason, bool(error.cure)) == (reason, True)
+    assert (error.reason, bool(error.hint)) == (reason, True)
     ray.answer = answer()
     assert poll(client).controller
 
@@ -144,7 +144,7 @@ def test_an_ingress_gets_its_ca_client_certificate_and_headers(tmp_path):
     authority.issue_cert("exporter").private_key_and_cert_chain_pem.write_to_path(cert_file)
     with FakeRay(tls=context) as ray:
         untrusted = failure(client_of(ray.address))
-        assert (untrusted.reason, "--ray.ca-file" in untrusted.cure) == ("tls", True)
+        assert (untrusted.reason, "--ray.ca-file" in untrusted.hint) == ("tls", True)
         assert failure(client_of(ray.address, ca_file=ca_file)).reason in ("tls", "unreachable")
         client = client_of(
             ray.address, ca_file=ca_file, cert_file=cert_file, headers={"X-Scope": "a"}, timeout=1

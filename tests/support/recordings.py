@@ -44,7 +44,7 @@ def tell(version, every=None, offset=0, **options):
 
 def replay(version, every=None, **options):
     for story in tell(version, every, **options):
-        yield story.time, story.watch
+        yield story.time, story.store
 
 
 def serve_status(version):

@@ -2,14 +2,15 @@
 
 import json
 
+from exporter.discovery.target import Target
 from exporter.errors import FetchError
 from exporter.metrics.cluster import ClusterSamples
 from exporter.metrics.page import cluster_chunks
+from exporter.net.endpoint import Endpoint, NoToken
+from exporter.polling.store import ClusterStore
 from exporter.serve.reader import SnapshotReader
 from exporter.status.build import build_status
-from exporter.target import Endpoint, NoToken, Target
 from exporter.tracking.state import Moment
-from exporter.watch import Watch
 from tests.support.daemon import Metrics
 
 STALE_AFTER = 60
@@ -31,7 +32,7 @@ class Story:
     def __init__(self, *answers, api_type="declarative", listeners=(), **target_fields):
         self.time = 1_800_000_000.0
         self.samples = ClusterSamples()
-        self.watch = Watch(target(**target_fields), STALE_AFTER, [self.samples.update, *listeners])
+        self.store = ClusterStore(target(**target_fields), STALE_AFTER, [self.samples.update, *listeners])
         self._reader = SnapshotReader(api_type)
         self.see(*answers)
 
@@ -47,9 +48,9 @@ class Story:
                 if said is None:
                     raise FetchError("unreachable", "connection refused", "Check the head.")
                 body = json.dumps(said) if isinstance(said, dict) else said
-                self.watch.answered(self._reader.read(body.encode()), 0.005, self.now)
+                self.store.answered(self._reader.read(body.encode()), 0.005, self.now)
             except FetchError as error:
-                self.watch.failed(error, 0.005, self.now)
+                self.store.failed(error, 0.005, self.now)
         return self
 
     @property
@@ -65,4 +66,4 @@ class Story:
         return self.metrics.events()
 
     def status(self, **options):
-        return build_status([self.watch.view], self.time, **options)
+        return build_status([self.store.view], self.time, **options)

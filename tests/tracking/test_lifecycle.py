@@ -153,7 +153,7 @@ def test_bounds_follow_target_capacity_and_each_decision_has_its_cause():
 
 def test_during_an_upgrade_a_cluster_is_expected_to_keep_what_it_had():
     story = Story(answer(SHOP, app("orders")), expected=frozenset({"shop", "orders", "added-by-the-upgrade"}))
-    story.watch.retarget(target(expected=None), story.now)
+    story.store.retarget(target(expected=None), story.now)
     assert story.see(answer(SHOP)).metrics.nonzero("application_expected", "application") == {
         "shop": 1,
         "orders": 1,

@@ -93,7 +93,7 @@ def test_the_summary_is_the_counters_and_the_cached_page_is_a_fresh_one(run):
     story = Story()
     for said, seconds in run:
         story.see(said, after=seconds)
-        assert story.text == page(story.watch)
+        assert story.text == page(story.store)
     listed = {}
     for count in story.status().clusters[0].summary:
         listed.setdefault(owner_name(count.application, count.deployment), {})[count.event] = count.count
@@ -107,4 +107,4 @@ def test_a_repeated_answer_or_a_failed_poll_adds_no_event(run):
     for said, noise in run:
         plain.see(said)
         noisy.see(said, *(said if each == "again" else each for each in noise), after=20)
-    assert list(summary(noisy.watch.view.state)) == list(summary(plain.watch.view.state))
+    assert list(summary(noisy.store.view.state)) == list(summary(plain.store.view.state))

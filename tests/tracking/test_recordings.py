@@ -76,7 +76,7 @@ def test_at_every_poll_the_summary_equals_the_counters_and_no_secret_shows(versi
             summary.setdefault(owner, {})[count.event] = count.count
             assert count.text in text
         assert summary == story.events
-        assert story.text == page(story.watch)
+        assert story.text == page(story.store)
         assert "CANARY" not in story.text + text + status.model_dump_json()
 
 
@@ -84,7 +84,7 @@ def test_at_every_poll_the_summary_equals_the_counters_and_no_secret_shows(versi
 def test_each_problem_gets_its_reason(version):
     reasons = {}
     for story in tell(version):
-        for name, application in story.watch.view.state.current():
+        for name, application in story.store.view.state.current():
             if application.problem:
                 reasons.setdefault(name, set()).add(application.problem.reason)
     assert reasons == {

@@ -13,7 +13,7 @@ from typing import Any
 
 import urllib3
 
-from exporter.address import without_credentials
+from exporter.net.address import without_credentials
 
 Json = dict[str, Any]
 

@@ -4,9 +4,9 @@ import re
 import string
 from collections.abc import Sequence
 
-from exporter.address import parse_address
 from exporter.discovery.labels import check_label_name
 from exporter.errors import UserError
+from exporter.net.address import parse_address
 
 DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 OBJECT_NAME = r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?"

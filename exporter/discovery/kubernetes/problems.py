@@ -4,20 +4,20 @@ import logging
 import threading
 import time
 
-from exporter.tracking.notices import Repeats
+from exporter.log.throttle import LogThrottle
 
 log = logging.getLogger(__name__)
 
 
 class Problems:
     def __init__(self) -> None:
-        self._repeats = Repeats()
+        self._throttle = LogThrottle()
         self._lock = threading.Lock()
 
     def report(self, sentence: str) -> bool:
         """Whether it was logged this time."""
         with self._lock:
-            due = self._repeats.due(sentence, time.monotonic())
+            due = self._throttle.allow(sentence, time.monotonic())
         if due:
             log.warning("%s", sentence)
         return due

@@ -8,7 +8,7 @@ import yaml
 from pydantic import ValidationError
 
 from exporter.discovery.kubernetes import wire
-from exporter.target import Role
+from exporter.discovery.target import Role
 
 
 @dataclass(frozen=True)

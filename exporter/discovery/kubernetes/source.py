@@ -17,9 +17,10 @@ from exporter.discovery.kubernetes.rayservice import Cluster, Service
 from exporter.discovery.kubernetes.tokens import READING_IS_OFF, SecretToken
 from exporter.discovery.kubernetes.watch import ServiceKey, ServiceWatch
 from exporter.discovery.sharding import Shard
-from exporter.discovery.source import DiscoveryHealth, Found
+from exporter.discovery.source import DiscoveryHealth, DiscoveryResult
+from exporter.discovery.target import Target
 from exporter.errors import UserError
-from exporter.target import ApiType, Endpoint, Target
+from exporter.net.endpoint import ApiType, Endpoint
 
 _ClusterKey = tuple[str, str]  # namespace and name
 
@@ -52,9 +53,9 @@ class KubernetesSource:
         self._services: dict[ServiceKey, Service] = {}
         self._owned: dict[_ClusterKey, tuple[ServiceKey, Cluster]] = {}
         self._tokens: dict[_ClusterKey, SecretToken] = {}
-        self._found = Found(())
+        self._found = DiscoveryResult(())
 
-    def found(self) -> Found:
+    def found(self) -> DiscoveryResult:
         # Read first, so that it never vouches for a list that came after our copy.
         ups = [watch.up for watch in self._watches]
         services = {
@@ -73,9 +74,9 @@ class KubernetesSource:
             services=len(services),
             unreadable_services=sum(service.problem is not None for service in services.values()),
         )
-        looking = None in ups
-        found = Found(
-            self._targets() if changed else self._found.targets, None if looking else health, looking
+        syncing = None in ups
+        found = DiscoveryResult(
+            self._targets() if changed else self._found.targets, None if syncing else health, syncing
         )
         if found != self._found:
             self._found = found

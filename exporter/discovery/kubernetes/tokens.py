@@ -9,7 +9,7 @@ from collections.abc import Callable
 from exporter.discovery.kubernetes import wire
 from exporter.discovery.kubernetes.api import RAY_CLUSTERS, SECRETS, Api, ApiError, Forbidden, NotFound
 from exporter.discovery.kubernetes.problems import Problems
-from exporter.target import NoToken
+from exporter.net.endpoint import NoToken
 
 READING_IS_OFF = NoToken(
     "Pass --kubernetes.read-tokens (in the chart, discovery.readTokens) to read its token from its Secret."

@@ -5,26 +5,27 @@ import threading
 from collections.abc import Sequence
 
 from exporter.discovery.sharding import Shard
-from exporter.discovery.source import DiscoveryHealth, Found, ReloadHealth, Source
-from exporter.logs import ClusterLog
+from exporter.discovery.source import DiscoveryHealth, DiscoveryResult, ReloadHealth, Source
+from exporter.discovery.target import Target
+from exporter.log.clusters import ClusterLog
 from exporter.metrics.catalog import Process
 from exporter.metrics.cluster import ClusterSamples, Rows
-from exporter.poller import Poller
-from exporter.scheduler import Job, Scheduler
-from exporter.target import PollSettings, Target
-from exporter.tracking.state import COUNTERS_OUTLIVE_OWNER, NEVER, Moment
+from exporter.polling.poller import Poller
+from exporter.polling.scheduler import Job, Scheduler
+from exporter.polling.settings import PollSettings
+from exporter.polling.store import ClusterStore, now
+from exporter.tracking.state import COUNTER_RETENTION, NEVER, Moment
 from exporter.tracking.view import ClusterView
-from exporter.watch import Watch, now
 
 # A first poll costs ten later ones, so many new clusters start in turn. That also spreads their later polls.
 _STAGGER = 0.007
 
 
-class _Member:
+class PolledCluster:
     def __init__(self, target: Target, settings: PollSettings) -> None:
         self.samples = ClusterSamples()
-        self.watch = Watch(target, settings.stale_after, [self.samples.update, ClusterLog()])
-        self.poller = Poller(self.watch, settings)
+        self.store = ClusterStore(target, settings.stale_after, [self.samples.update, ClusterLog()])
+        self.poller = Poller(self.store, settings)
         self.job: Job | None = None
         self.forget_at = NEVER
         self._polling = threading.Lock()
@@ -37,7 +38,7 @@ class _Member:
             rest = self.poller.poll()
         finally:
             self._polling.release()
-        if self.watch.view.removed:
+        if self.store.view.removed:
             self.poller.close()
         elif rest and (job := self.job):
             job.postpone(rest)
@@ -47,8 +48,8 @@ class Fleet:
     def __init__(self, scheduler: Scheduler, settings: PollSettings, shard: Shard) -> None:
         self._scheduler, self._settings, self._shard = scheduler, settings, shard
         self._started = now().wall
-        self._found: dict[int, Found] = {}
-        self._members: dict[tuple[str, str], _Member] = {}  # replaced whole, so readers need no lock
+        self._found: dict[int, DiscoveryResult] = {}
+        self._clusters: dict[tuple[str, str], PolledCluster] = {}  # replaced whole, so readers need no lock
         self._lock = threading.Lock()
 
     def refresh(self, source: Source) -> None:
@@ -60,22 +61,22 @@ class Fleet:
 
     def tick(self, at: Moment) -> None:
         with self._lock:
-            self._members = {
-                key: member for key, member in self._members.items() if member.forget_at > at.steady
+            self._clusters = {
+                key: cluster for key, cluster in self._clusters.items() if cluster.forget_at > at.monotonic
             }
-        for member in self._members.values():
-            if member.watch.view.polls.outage or member.watch.view.removed:
-                member.watch.tick(at)
+        for cluster in self._clusters.values():
+            if cluster.store.view.polls.outage or cluster.store.view.removed:
+                cluster.store.tick(at)
 
     @property
     def ready(self) -> bool:
-        return not any(found.looking for found in self._found.values())
+        return not any(found.syncing for found in self._found.values())
 
     def views(self) -> list[ClusterView]:
-        return [member.watch.view for member in self._members.values()]
+        return [cluster.store.view for cluster in self._clusters.values()]
 
     def rows(self) -> list[Rows]:
-        return [member.samples.rows() for member in self._members.values()]
+        return [cluster.samples.rows() for cluster in self._clusters.values()]
 
     def process(self) -> Process:
         healths = [found.health for found in self._found.values()]
@@ -89,27 +90,27 @@ class Fleet:
 
     def _follow(self, targets: Sequence[Target], at: Moment) -> None:
         wanted = {(target.namespace or "", target.name): target for target in targets}
-        members = dict(self._members)
+        clusters = dict(self._clusters)
         delays = itertools.count(0, _STAGGER)
-        for key, member in members.items():
-            if member.job and key not in wanted:
-                self._stop(member, at)
+        for key, cluster in clusters.items():
+            if cluster.job and key not in wanted:
+                self._stop(cluster, at)
         for key, target in wanted.items():
-            member = members[key] = members.get(key) or _Member(target, self._settings)
-            if member.job is None or member.watch.view.target != target:
-                member.watch.retarget(target, at)
-            if member.job is None:
-                self._start(member, next(delays))
-        self._members = dict(sorted(members.items()))
+            cluster = clusters[key] = clusters.get(key) or PolledCluster(target, self._settings)
+            if cluster.job is None or cluster.store.view.target != target:
+                cluster.store.retarget(target, at)
+            if cluster.job is None:
+                self._start(cluster, next(delays))
+        self._clusters = dict(sorted(clusters.items()))
 
-    def _start(self, member: _Member, delay: float) -> None:
-        member.forget_at = NEVER
-        member.job = self._scheduler.every(self._settings.interval, member.poll, delay)
+    def _start(self, cluster: PolledCluster, delay: float) -> None:
+        cluster.forget_at = NEVER
+        cluster.job = self._scheduler.every(self._settings.interval, cluster.poll, delay)
 
-    def _stop(self, member: _Member, at: Moment) -> None:
-        job, member.job = member.job, None
+    def _stop(self, cluster: PolledCluster, at: Moment) -> None:
+        job, cluster.job = cluster.job, None
         if job:
             job.cancel()
-        member.forget_at = at.steady + COUNTERS_OUTLIVE_OWNER
-        member.watch.remove(at)
-        member.poller.close()
+        cluster.forget_at = at.monotonic + COUNTER_RETENTION
+        cluster.store.remove(at)
+        cluster.poller.close()

@@ -17,9 +17,9 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from exporter import __version__
-from exporter.address import is_loopback
 from exporter.errors import FetchError, Reason, UserError
-from exporter.target import Endpoint
+from exporter.net.address import is_loopback
+from exporter.net.endpoint import Endpoint
 
 _LEEWAY = 0.05  # seconds that a deadline may slip, so that a prompt answer costs no extra system calls
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from exporter.errors import UserError
-from exporter.target import TokenSource
+from exporter.net.endpoint import TokenSource
 
 _LONGEST = 16_384
 

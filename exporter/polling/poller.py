@@ -5,12 +5,12 @@ import traceback
 from collections import deque
 
 from exporter.errors import FetchError
+from exporter.log.throttle import LogThrottle
+from exporter.polling.settings import PollSettings
+from exporter.polling.store import ClusterStore, now
 from exporter.serve.client import RayClient
 from exporter.serve.reader import SnapshotReader
 from exporter.serve.snapshot import Controller
-from exporter.target import PollSettings
-from exporter.tracking.notices import Repeats
-from exporter.watch import Watch, now
 
 _SLOW = 0.1
 _SLOW_IN_A_ROW = 5
@@ -28,32 +28,32 @@ def rest_after(recent_seconds: deque[float], stale_after: float) -> float:
 class Poller:
     """Not for two threads at once."""
 
-    def __init__(self, watch: Watch, settings: PollSettings) -> None:
-        self.watch, self._settings = watch, settings
-        endpoint = watch.view.target.endpoint
+    def __init__(self, store: ClusterStore, settings: PollSettings) -> None:
+        self.store, self._settings = store, settings
+        endpoint = store.view.target.endpoint
         self._client = RayClient(endpoint, settings.timeout, settings.max_size)
         self._reader = SnapshotReader(endpoint.api_type)
         self._recent: deque[float] = deque(maxlen=_SLOW_IN_A_ROW)
         self._version_of: Controller | None = None
         self._version_due = 0.0
-        self._repeats = Repeats()
+        self._throttle = LogThrottle()
 
     def poll(self) -> float:
         """Returns the seconds to wait for the next poll, or 0 if the interval is enough."""
-        endpoint = self.watch.view.target.endpoint
+        endpoint = self.store.view.target.endpoint
         if endpoint is not self._client.endpoint and endpoint != self._client.endpoint:
             self.close()
             self._client = RayClient(endpoint, self._settings.timeout, self._settings.max_size)
             self._reader.api_type = endpoint.api_type
         try:
             snapshot = self._client.snapshot(self._reader)
-            self.watch.answered(snapshot, self._client.seconds, now())
+            self.store.answered(snapshot, self._client.seconds, now())
             self._learn_version(snapshot.controller)
         except FetchError as error:
-            self.watch.failed(error, self._client.seconds, now())
+            self.store.failed(error, self._client.seconds, now())
         except Exception as error:
             self._report_bug(error)
-        fields = {"cluster": self.watch.view.target.key}
+        fields = {"cluster": self.store.view.target.key}
         log.debug("The poll took %.1f ms.", self._client.seconds * 1000, extra={"fields": fields})
         self._recent.append(self._client.seconds)
         rest = rest_after(self._recent, self._settings.stale_after)
@@ -64,17 +64,17 @@ class Poller:
 
     def _learn_version(self, controller: Controller | None) -> None:
         # A new controller may be a new Ray.
-        unknown = self.watch.view.ray_version is None and now().steady >= self._version_due
+        unknown = self.store.view.ray_version is None and now().monotonic >= self._version_due
         if unknown or (controller and controller != self._version_of):
-            self._version_of, self._version_due = controller, now().steady + _VERSION_RETRY
+            self._version_of, self._version_due = controller, now().monotonic + _VERSION_RETRY
             if version := self._client.version():
-                self.watch.learn_version(version, now())
+                self.store.learn_version(version, now())
 
     def _report_bug(self, error: Exception) -> None:
         """Old state must not pass for current. The error's own text is left out: it may quote a secret."""
         cause = f"the exporter could not handle the answer ({type(error).__name__})"
-        if self._repeats.due(cause, now().steady):
+        if self._throttle.allow(cause, now().monotonic):
             log.error("%s: %s", cause, "".join(traceback.format_tb(error.__traceback__)))
-        self.watch.failed(
+        self.store.failed(
             FetchError("bad_response", cause, "Please report this."), self._client.seconds, now()
         )

@@ -1,14 +1,13 @@
-"""A cluster to watch: what discovery hands to polling."""
+"""How to reach one server: its address, token and TLS files."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from exporter.address import without_credentials
+from exporter.net.address import without_credentials
 
 ApiType = Literal["declarative", "imperative", "all"]
-Role = Literal["standalone", "active", "pending"]
 
 
 class TokenSource(Protocol):
@@ -23,13 +22,13 @@ class TokenSource(Protocol):
 
 @dataclass(frozen=True)
 class NoToken:
-    cure: str
+    hint: str
 
     def get(self) -> None:
         return None
 
     def rejected(self) -> str:
-        return self.cure
+        return self.hint
 
 
 @dataclass(frozen=True)
@@ -47,34 +46,3 @@ class Endpoint:
     @property
     def shown_address(self) -> str:
         return without_credentials(self.address)
-
-
-@dataclass(frozen=True)
-class PollSettings:
-    interval: float
-    timeout: float
-    stale_after: float
-    max_size: int
-
-
-@dataclass(frozen=True)
-class Target:
-    name: str
-    endpoint: Endpoint
-    labels: Mapping[str, str] = field(default_factory=dict)
-    namespace: str | None = None
-    service: str | None = None
-    role: Role = "standalone"
-    traffic_ratio: float = 1.0
-    # None: nothing names this cluster's applications just now, so it should keep those that it has.
-    expected: frozenset[str] | None = frozenset()
-
-    @property
-    def key(self) -> str:
-        """Unique among clusters, and the cluster's name in sentences."""
-        return f"{self.namespace}/{self.name}" if self.namespace else self.name
-
-    @property
-    def series_labels(self) -> dict[str, str]:
-        discovered = {"ray_namespace": self.namespace, "ray_service": self.service}
-        return {"ray_cluster": self.name, **{k: v for k, v in discovered.items() if v}, **self.labels}

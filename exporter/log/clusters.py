@@ -1,14 +1,12 @@
-"""The log: its two formats, and the story of each cluster."""
+"""What the log says of each cluster."""
 
-import json
 import logging
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from exporter.text import printable
+from exporter.log.throttle import LogThrottle
 from exporter.tracking.events import KINDS, Event
-from exporter.tracking.notices import Repeats, notices
+from exporter.tracking.notices import notices
 from exporter.tracking.sentences import Count, sentence
 from exporter.tracking.state import Moment
 from exporter.tracking.view import ClusterView
@@ -19,39 +17,11 @@ _Owner = tuple[str | None, str | None]
 log = logging.getLogger("exporter")
 
 
-class _Formatter(logging.Formatter):
-    def __init__(self, as_json: bool) -> None:
-        super().__init__()
-        self._as_json = as_json
-
-    def format(self, record: logging.LogRecord) -> str:
-        when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created))
-        message = record.getMessage().strip()
-        if record.exc_info:
-            message += "\n" + self.formatException(record.exc_info)
-        fields = getattr(record, "fields", {})
-        if self._as_json:
-            return json.dumps({"time": when, "level": record.levelname.lower(), "message": message, **fields})
-        cluster = f"[{fields['cluster']}] " if fields else ""
-        return printable(f"{when} {record.levelname:7} {cluster}{message}")
-
-
-def configure(level: str, as_json: bool) -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter(as_json))
-    # Libraries stay quiet at every level: they log URLs, headers and bodies.
-    logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
-    # Neither format shows these, and finding them is a third of a line's cost.
-    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
-    logging._srcfile = None
-    log.setLevel(level.upper())
-
-
 class ClusterLog:
     """Tells of events as they happen, and of a standing notice at most once in an interval."""
 
     def __init__(self) -> None:
-        self._repeats = Repeats()
+        self._throttle = LogThrottle()
         self._watching = False
         self._outage_told = False
         self._retries: Counter[_Owner] = Counter()  # failed starts that are yet to be told
@@ -76,7 +46,7 @@ class ClusterLog:
                 count=count.number,
             )
         for kind, application, deployment, text in notices(view, at.wall):
-            if self._repeats.due((kind, application, deployment), at.steady):
+            if self._throttle.allow((kind, application, deployment), at.monotonic):
                 self._outage_told |= view.polls.outage is not None and kind == view.polls.outage.reason
                 _say(
                     logging.WARNING,
@@ -98,7 +68,7 @@ class ClusterLog:
                 yield Count(*owner, _RETRY, self._retries.pop(owner))
             yield Count(*owner, event.kind, event.number)
         for owner in list(self._retries):
-            if self._repeats.due((_RETRY, *owner), at.steady):
+            if self._throttle.allow((_RETRY, *owner), at.monotonic):
                 yield Count(*owner, _RETRY, self._retries.pop(owner))
 
 

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from exporter.discovery.target import Target
 from exporter.errors import FetchError
 from exporter.serve.snapshot import Snapshot
-from exporter.target import Target
 from exporter.tracking.events import Event
 from exporter.tracking.state import Moment
 from exporter.tracking.tracker import advance, age
@@ -24,7 +24,7 @@ def now() -> Moment:
     return Moment(time.time(), time.monotonic())
 
 
-class Watch:
+class ClusterStore:
     """Read `view` from any thread. Listeners hear of each change, in order."""
 
     def __init__(self, target: Target, stale_after: float, listeners: Sequence[Listener] = ()) -> None:

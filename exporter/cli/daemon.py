@@ -7,14 +7,15 @@ import signal
 from collections.abc import Sequence
 from typing import NoReturn
 
-from exporter import __version__, tuning
+from exporter import __version__
+from exporter.cli import tuning
 from exporter.discovery.sharding import Shard
 from exporter.discovery.source import Source
 from exporter.discovery.static import FileSource
-from exporter.fleet import Fleet
-from exporter.scheduler import Scheduler
-from exporter.target import PollSettings
-from exporter.watch import now
+from exporter.polling.fleet import Fleet
+from exporter.polling.scheduler import Scheduler
+from exporter.polling.settings import PollSettings
+from exporter.polling.store import now
 from exporter.web.server import WebServer, WebSettings
 
 _HOUSEKEEPING = 1.0
@@ -23,8 +24,8 @@ log = logging.getLogger(__name__)
 
 
 def run(sources: Sequence[Source], polling: PollSettings, web: WebSettings, shard: Shard) -> NoReturn:
-    tuning.allow_a_connection_for_each_cluster()
-    tuning.reuse_freed_memory()
+    tuning.raise_open_file_limit()
+    tuning.tune_malloc()
     scheduler = Scheduler()
     fleet = Fleet(scheduler, polling, shard)
     server = WebServer(web, fleet)
@@ -44,7 +45,7 @@ def run(sources: Sequence[Source], polling: PollSettings, web: WebSettings, shar
         scheduler.every(_HOUSEKEEPING, functools.partial(fleet.refresh, source), _HOUSEKEEPING)
     scheduler.every(_HOUSEKEEPING, lambda: fleet.tick(now()))
     scheduler.every(_HOUSEKEEPING, server.renew_certificate)
-    tuning.spare_the_collector()
+    tuning.tune_gc()
     scheduler.start()
     server.run()
 

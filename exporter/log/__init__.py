@@ -1,0 +1,1 @@
+"""The log: where lines go, and what is said of each cluster."""

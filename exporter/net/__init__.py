@@ -1,0 +1,1 @@
+"""Addresses, tokens, TLS and one GET."""

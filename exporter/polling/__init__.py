@@ -1,0 +1,1 @@
+"""The fleet, the schedule, and one poll."""
