@@ -2,11 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from exporter.net.endpoint import Endpoint
 
 Role = Literal["standalone", "active", "pending"]
+Upgrade = Literal["upgrading", "rolling_back"]
+
+
+@dataclass(frozen=True)
+class ServiceState:
+    """What KubeRay says of a RayService. Each of its clusters carries the same."""
+
+    upgrade: Upgrade | None = None
+    has_served: bool = False  # KubeRay has promoted a cluster, or we saw the service Ready
+    no_endpoints: bool = False  # its Ready condition has the reason ZeroServeEndpoints
+    invalid: bool = False  # ValidationFailed: the operator has stopped acting on it
+    spec_observed: bool = True  # the status is about the spec as it stands
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,9 @@ class Target:
     traffic_ratio: float = 1.0
     # None: nothing names this cluster's applications just now, so it should keep those that it has.
     expected: frozenset[str] | None = frozenset()
+    service_state: ServiceState | None = None
+    # Each application as serveConfigV2 gives it, by name. Empty unless the spec describes this cluster.
+    wanted_configs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
 
     @property
     def key(self) -> str:

@@ -17,7 +17,7 @@ _PHRASES = {
     "not_scheduled": ("to be scheduled",),
     "slow_start": ("s to initialize",),
 }
-REASONS = (*_PHRASES, "other")
+REASONS = (*_PHRASES, "slow_runtime_env", "other")
 _IN_A_ROW = re.compile(r"The deployment failed to start (\d{1,9}) times in a row\.")
 
 
@@ -33,3 +33,13 @@ def problem_reason(status: str, message: str) -> str | None:
         if any(phrase in message for phrase in phrases):
             return reason
     return "other" if status in FAILED_STATUSES else None
+
+
+def says_start_failed(trigger: str | None, message: str) -> bool:
+    """Whether Ray says that replicas of this deployment fail to start."""
+    return trigger == "REPLICA_STARTUP_FAILED" or "failed to start" in message
+
+
+def has_room(message: str) -> bool | None:
+    """Whether a message about a wait shows that the cluster has what a replica needs. None if it is silent."""
+    return None
