@@ -1,10 +1,10 @@
 """What the daemon asks of anything that names clusters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from exporter.discovery.target import Target
+from exporter.discovery.target import ServiceState, Target
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,22 @@ class DiscoveryHealth:
 
 
 @dataclass(frozen=True)
+class ClusterlessService:
+    """A RayService that names no cluster, and so has no Target."""
+
+    namespace: str
+    name: str
+    labels: Mapping[str, str]  # for its series, as in Target.labels
+    state: ServiceState
+    created: float  # Unix seconds
+
+
+@dataclass(frozen=True)
 class DiscoveryResult:
     targets: Sequence[Target]  # this shard's
     health: ReloadHealth | DiscoveryHealth | None = None
     syncing: bool = False  # the first look, failed or not, has yet to end
+    clusterless: Sequence[ClusterlessService] = ()  # this shard's
 
 
 class Source(Protocol):

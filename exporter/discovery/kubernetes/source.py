@@ -38,6 +38,7 @@ class KubernetesSource:
         read_tokens: bool,
         api_type: ApiType,
         shard: Shard,
+        cluster_selector: str | None = None,
     ) -> None:
         scopes: Sequence[str | None] = check_namespaces(namespaces) or [None]
         selector = check_selector(selector)
