@@ -16,7 +16,7 @@ class ReloadHealth:
 @dataclass(frozen=True)
 class DiscoveryHealth:
     up: bool
-    services: int  # over all shards
+    services: int  # RayServices and chosen RayClusters, over all shards
     unreadable_services: int
 
 

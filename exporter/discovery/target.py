@@ -16,7 +16,7 @@ class ServiceState:
 
     upgrade: Upgrade | None = None
     has_served: bool = False  # KubeRay has promoted a cluster, or we saw the service Ready
-    no_endpoints: bool = False  # its Ready condition has the reason ZeroServeEndpoints
+    no_endpoints: bool = False  # its Ready condition says that it lost its endpoints
     invalid: bool = False  # ValidationFailed: the operator has stopped acting on it
     spec_observed: bool = True  # the status is about the spec as it stands
 

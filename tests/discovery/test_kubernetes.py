@@ -1,12 +1,10 @@
 """Discovery against a real API server."""
 
-import contextlib
 import time
 
 import pytest
 import trustme
 
-from exporter.discovery.kubernetes import KubernetesSource
 from exporter.discovery.kubernetes.api import RAY_SERVICES, Api, Expired
 from exporter.discovery.kubernetes.credentials import api_client
 from exporter.discovery.kubernetes.problems import Problems
@@ -14,46 +12,12 @@ from exporter.discovery.kubernetes.tokens import SecretToken
 from exporter.discovery.sharding import Shard
 from exporter.discovery.source import DiscoveryHealth
 from tests.support.kubernetes import (
-    api_server_running,
     cluster_spec,
     cluster_status,
     service_spec,
     write_kubeconfig,
 )
 from tests.support.programs import free_port, wait_until
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with api_server_running(tmp_path_factory.mktemp("kubernetes")) as server:
-        yield server
-
-
-@pytest.fixture
-def namespace(server):
-    return server.namespace()
-
-
-@pytest.fixture
-def discover(stack, server, namespace):
-    """Starts a source, and waits for its first list to end."""
-
-    def discover(**changes):
-        options = dict.fromkeys(["selector", "context", "address_template"])
-        options |= {"namespaces": [namespace.name], "kubeconfig": server.kubeconfig, "labels": []}
-        options |= {"read_tokens": False, "api_type": "declarative", "shard": Shard()}
-        source = stack.enter_context(contextlib.closing(KubernetesSource(**options | changes)))
-        wait_until(lambda: source.found().health)
-        return source
-
-    return discover
-
-
-@pytest.fixture
-def account(namespace):
-    """The kubeconfig of "reader", who may do nothing yet."""
-    namespace.create("serviceaccounts", "reader")
-    return namespace.kubeconfig_of("reader")
 
 
 def add_running(namespace, name, labels=None, **spec):

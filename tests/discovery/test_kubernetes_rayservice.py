@@ -2,11 +2,13 @@ import pytest
 
 from exporter.discovery.kubernetes.rayservice import read_service
 from exporter.discovery.kubernetes.tokens import generated_secret_name
-from tests.support.kubernetes import cluster_status, service_spec, service_status
+from tests.support.kubernetes import cluster_status, condition, ready, service_spec, service_status
 
 OLD = cluster_status("old", "shop")
 OLD_IN_UPGRADE = cluster_status("old")  # KubeRay empties its applicationStatuses
 NEW = cluster_status("new", exists=False)
+ALIAS_BOMB = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
+ALIAS_BOMB += "applications: [{args: *a60}]"
 
 
 def rayservice(spec, generation=1, metadata=None, **status):
@@ -44,8 +46,7 @@ def test_during_an_upgrade_the_spec_describes_the_pending_cluster_alone():
 
 
 def test_during_a_rollback_the_spec_no_longer_describes_the_pending_cluster():
-    why = {"reason": "DesiredClusterSpecChanged", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}
-    conditions = [{"type": "RollbackInProgress", "status": "True", **why}]
+    conditions = [condition("RollbackInProgress", True, "DesiredClusterSpecChanged")]
     rollback = rayservice(service_spec("shop"), active=OLD, pending=NEW, conditions=conditions)
     assert each("expected", rollback) == each("auth", rollback) == {"old": None, "new": None}
 
@@ -93,8 +94,9 @@ def test_a_cluster_named_as_both_active_and_pending_is_active():
         rayservice(service_spec("shop", suspend=True), active=OLD),
         rayservice(service_spec("shop", managedBy="kueue.x-k8s.io/multikueue"), active=OLD),
         rayservice(service_spec("shop"), metadata={"deletionTimestamp": "2026-01-01T00:00:00Z"}, active=OLD),
+        rayservice(service_spec("shop"), conditions=[condition("Suspending", True, "SuspendInProgress")]),
     ],
-    ids=["suspended", "elsewhere", "being deleted"],
+    ids=["suspended", "elsewhere", "being deleted", "resumed too early"],
 )
 def test_a_service_that_is_not_meant_to_run_here_is_left_out(raw):
     service = read(rayservice(service_spec("shop"), active=OLD), raw)
@@ -121,7 +123,9 @@ def test_applications_are_named_as_ray_names_them(config, names):
         "applications: CANARY",
         "applications: [{name: 7}]",
         'applications: [{name: "\\ud800"}]',
-        "applications: [{name: 2026-99-99}]",
+        "applications: [{name: !!timestamp 2026-99-99}]",
+        "applications: &loop [*loop]",
+        pytest.param(ALIAS_BOMB, id="aliases"),
         pytest.param("[" * 1000, id="deep"),
         {"applications": []},
     ],
@@ -159,3 +163,71 @@ def test_a_malformed_service_keeps_its_last_good_form(active, place):
 )
 def test_a_generated_secret_has_the_name_that_kuberay_gives_it(cluster, secret):
     assert generated_secret_name(cluster) == secret
+
+
+SHOP = service_spec("shop")
+SERVING = rayservice(SHOP, active=OLD, conditions=ready("NonZeroServeEndpoints"))
+
+
+def facts(*versions):
+    state = read(*versions).state
+    return {name for name in ("has_served", "no_endpoints", "invalid") if getattr(state, name)}
+
+
+@pytest.mark.parametrize(
+    ("status", "expected"),
+    [
+        ({}, set()),
+        ({"pending": NEW, "conditions": ready("Initializing")}, set()),
+        ({"conditions": ready("InitializingTimeout")}, set()),
+        ({"active": OLD, "conditions": ready("Initializing")}, {"has_served"}),
+        ({"active": OLD, "conditions": ready("NonZeroServeEndpoints")}, {"has_served"}),
+        ({"active": OLD, "conditions": ready("ZeroServeEndpoints")}, {"has_served", "no_endpoints"}),
+        ({"pending": NEW, "conditions": ready("ZeroServeEndpoints")}, {"has_served", "no_endpoints"}),
+        ({"observed": None, "conditions": ready("ValidationFailed")}, {"invalid"}),
+        ({"active": OLD, "conditions": ready("ValidationFailed", 1)}, {"has_served", "invalid"}),
+    ],
+)
+def test_the_first_sight_of_a_service_gives_its_state(status, expected):
+    assert facts(rayservice(SHOP, **status)) == expected
+
+
+@pytest.mark.parametrize(
+    ("status", "expected"),
+    [
+        ({"pending": NEW, "conditions": ready("ValidationFailed")}, set()),
+        ({"pending": NEW, "conditions": ready("ValidationFailed", 1)}, set()),
+        ({"active": OLD, "conditions": ready("ValidationFailed", 1)}, {"has_served", "no_endpoints"}),
+    ],
+)
+def test_a_refusal_that_kuberay_leaves_on_a_mended_service_only_means_no_endpoints(status, expected):
+    assert facts(rayservice(SHOP, generation=3, observed=3, **status)) == expected
+
+
+def test_a_service_has_served_until_it_starts_anew():
+    assert facts(SERVING, rayservice(SHOP, pending=NEW)) == {"has_served"}
+    assert not facts(SERVING, rayservice(SHOP, pending=NEW, metadata={"uid": "made again"}))
+    assert not facts(SERVING, rayservice(SHOP, pending=NEW, conditions=ready("Initializing")))
+    assert not facts(SERVING, rayservice(SHOP | {"suspend": True}), rayservice(SHOP, pending=NEW))
+
+
+@pytest.mark.parametrize(
+    ("status", "upgrade", "described"),
+    [
+        ({"pending": NEW}, None, {"new"}),
+        ({"active": OLD}, None, {"old"}),
+        ({"active": OLD, "generation": 2}, None, {"old"}),
+        ({"active": OLD, "generation": 2, "conditions": ready("ValidationFailed", 1)}, None, set()),
+        ({"active": OLD, "pending": NEW}, "upgrading", {"new"}),
+        (
+            {"active": OLD, "pending": NEW, "conditions": [condition("RollbackInProgress", True, "Changed")]},
+            "rolling_back",
+            set(),
+        ),
+    ],
+)
+def test_only_the_cluster_that_the_spec_describes_has_wanted_configs(status, upgrade, described):
+    raw = rayservice(SHOP, **status)
+    wanted = {name: configs for name, configs in each("wanted_configs", raw).items() if configs}
+    assert wanted == {name: {"shop": {"name": "shop", "import_path": "shop:app"}} for name in described}
+    assert read(raw).state.upgrade == upgrade

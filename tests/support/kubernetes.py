@@ -76,6 +76,17 @@ def service_status(active=None, pending=None, observed=1, **fields):
     return {**clusters, "observedGeneration": observed, **fields}
 
 
+def condition(kind, status, reason, observed=None):
+    """KubeRay leaves out an observedGeneration of 0."""
+    fields = {"type": kind, "status": str(status), "reason": reason, "message": ""}
+    return fields | {"lastTransitionTime": "2026-01-01T00:00:00Z", "observedGeneration": observed}
+
+
+def ready(reason, observed=None):
+    """A RayService's conditions, with that reason for Ready."""
+    return [condition("Ready", reason == "NonZeroServeEndpoints", reason, observed)]
+
+
 class ApiServer:
     def __init__(self, directory, etcd_url):
         self.directory, self._etcd_url = directory, etcd_url
@@ -184,8 +195,11 @@ class Namespace:
         self._put_status(self.request("GET", f"rayservices/{name}"), clusters)
 
     def _put_status(self, service, clusters):
-        status = service_status(observed=service["metadata"]["generation"], **clusters)
+        status = service_status(**{"observed": service["metadata"]["generation"]} | clusters)
         self.request("PUT", f"rayservices/{service['metadata']['name']}/status", service | {"status": status})
+
+    def set_cluster_status(self, name, **status):
+        self.request("PATCH", f"rayclusters/{name}/status", {"status": status})
 
     def add_head_service(self, cluster, port, port_name="dashboard"):
         ports = [{"name": "gcs-server", "port": 6379}, {"name": port_name, "port": port}]

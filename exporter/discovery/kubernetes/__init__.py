@@ -1,4 +1,4 @@
-"""Finds the clusters of KubeRay's RayServices."""
+"""Finds the clusters of KubeRay's RayServices, and chosen RayClusters."""
 
 from exporter.discovery.kubernetes.source import KubernetesSource
 

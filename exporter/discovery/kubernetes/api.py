@@ -7,6 +7,7 @@ part for Services and Secrets alone takes 70 MiB.
 import contextlib
 import json
 import threading
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -23,10 +24,12 @@ _LIST_SECONDS = 30
 _WATCH_SECONDS = 60  # bounds how long a silently dead connection goes unnoticed
 _PAGE_SIZE = 100
 _GETS_AT_ONCE = 4
+_LONGEST_PAUSE_SECONDS = 300  # a mistaken Retry-After must not end discovery for a day
 
 
 @dataclass(frozen=True)
 class Resource:
+    kind: str
     plural: str
     group: str = ""
 
@@ -38,10 +41,10 @@ class Resource:
         return f"{root}/namespaces/{namespace}/{self.plural}" if namespace else f"{root}/{self.plural}"
 
 
-RAY_SERVICES = Resource("rayservices", "ray.io")
-RAY_CLUSTERS = Resource("rayclusters", "ray.io")
-SERVICES = Resource("services")
-SECRETS = Resource("secrets")
+RAY_SERVICES = Resource("RayService", "rayservices", "ray.io")
+RAY_CLUSTERS = Resource("RayCluster", "rayclusters", "ray.io")
+SERVICES = Resource("Service", "services")
+SECRETS = Resource("Secret", "secrets")
 
 
 class ApiError(Exception):
@@ -69,6 +72,17 @@ class Api:
         self._client = client
         self._gets = threading.Semaphore(_GETS_AT_ONCE)
         self.answering = True  # whether the latest request got any answer
+        self._paused_until: dict[Resource, float] = {}
+
+    def pause_left(self, resource: Resource) -> float:
+        """The seconds for which Retry-After still forbids asking for the resource."""
+        return max(0.0, self._paused_until.get(resource, 0.0) - time.monotonic())
+
+    def _pause(self, resource: Resource, retry_after: object) -> None:
+        """Takes seconds or an HTTP date, and ignores anything else."""
+        with contextlib.suppress(urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
+            seconds = min(urllib3.Retry().parse_retry_after(str(retry_after)), _LONGEST_PAUSE_SECONDS)
+            self._paused_until[resource] = time.monotonic() + max(seconds, self.pause_left(resource))
 
     def get(self, resource: Resource, namespace: str, name: str) -> Json:
         with self._gets, self._request("get", resource, namespace, f"/{name}", {}, _GET_SECONDS) as response:
@@ -100,7 +114,9 @@ class Api:
         def events(response: urllib3.HTTPResponse) -> Iterator[tuple[str, Json]]:
             for event in map(_object, response):
                 if event["type"] == "ERROR":
-                    raise _refusal(event["object"].get("code"), "watch", resource, namespace)
+                    status = event["object"]
+                    self._pause(resource, (status.get("details") or {}).get("retryAfterSeconds"))
+                    raise _refusal(status.get("code"), "watch", resource, namespace)
                 yield event["type"], event["object"]
 
         with self._request(
@@ -118,6 +134,8 @@ class Api:
         query: dict[str, str],
         read_seconds: float,
     ) -> Iterator[urllib3.HTTPResponse]:
+        if self.pause_left(resource):
+            raise ApiError(f"the API server has asked for a pause in requests for {resource}")
         settings = self._client.configuration
         try:
             # Asking for the header is what makes the client renew a token that expires.
@@ -140,6 +158,7 @@ class Api:
             with response:
                 if response.status != 200:
                     response.drain_conn()
+                    self._pause(resource, response.headers.get("Retry-After"))
                     raise _refusal(response.status, verb, resource, namespace)
                 yield response
         except (urllib3.exceptions.HTTPError, OSError) as error:

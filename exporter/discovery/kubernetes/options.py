@@ -31,11 +31,9 @@ def check_namespaces(namespaces: Sequence[str]) -> list[str]:
     return sorted(set(namespaces))
 
 
-def check_selector(selector: str | None) -> str:
+def check_selector(selector: str | None, flag: str = "--kubernetes.selector") -> str:
     if selector and not re.fullmatch(rf"{_REQUIREMENT}(?:,{_REQUIREMENT})*", selector):
-        raise UserError(
-            f"--kubernetes.selector: {selector!r} is not a label selector, such as team=search,tier!=test"
-        )
+        raise UserError(f"{flag}: {selector!r} is not a label selector, such as team=search,tier!=test")
     return selector or ""
 
 

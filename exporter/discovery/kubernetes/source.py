@@ -1,9 +1,9 @@
-"""Turns the RayServices of this shard into targets."""
+"""Turns the RayServices and chosen RayClusters of this shard into targets."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from exporter.discovery.kubernetes.api import Api
+from exporter.discovery.kubernetes.api import RAY_CLUSTERS, RAY_SERVICES, Api
 from exporter.discovery.kubernetes.credentials import api_client
 from exporter.discovery.kubernetes.options import (
     AddressTemplate,
@@ -13,11 +13,13 @@ from exporter.discovery.kubernetes.options import (
 )
 from exporter.discovery.kubernetes.ports import DashboardPorts
 from exporter.discovery.kubernetes.problems import Problems
-from exporter.discovery.kubernetes.rayservice import Cluster, Service
+from exporter.discovery.kubernetes.raycluster import read_cluster
+from exporter.discovery.kubernetes.rayservice import read_service
 from exporter.discovery.kubernetes.tokens import READING_IS_OFF, SecretToken
-from exporter.discovery.kubernetes.watch import ServiceKey, ServiceWatch
+from exporter.discovery.kubernetes.watch import WorkloadKey, WorkloadWatch
+from exporter.discovery.kubernetes.workload import Cluster, Workload
 from exporter.discovery.sharding import Shard
-from exporter.discovery.source import DiscoveryHealth, DiscoveryResult
+from exporter.discovery.source import ClusterlessService, DiscoveryHealth, DiscoveryResult
 from exporter.discovery.target import Target
 from exporter.errors import UserError
 from exporter.net.endpoint import ApiType, Endpoint
@@ -26,6 +28,8 @@ _ClusterKey = tuple[str, str]  # namespace and name
 
 
 class KubernetesSource:
+    """Follows RayServices and, given `cluster_selector`, RayClusters that no RayService owns."""
+
     def __init__(
         self,
         *,
@@ -41,7 +45,9 @@ class KubernetesSource:
         cluster_selector: str | None = None,
     ) -> None:
         scopes: Sequence[str | None] = check_namespaces(namespaces) or [None]
-        selector = check_selector(selector)
+        followed = [(RAY_SERVICES, read_service, check_selector(selector))]
+        if cluster_selector := check_selector(cluster_selector, "--kubernetes.cluster-selector"):
+            followed.append((RAY_CLUSTERS, read_cluster, cluster_selector))
         self._label_keys = label_names(labels)
         self._template = AddressTemplate(address_template)
         self._read_tokens, self._api_type, self._shard = read_tokens, api_type, shard
@@ -49,35 +55,43 @@ class KubernetesSource:
         self._api = Api(api_client(kubeconfig, context))
         self._problems = Problems()
         self._ports = DashboardPorts(self._api, self._problems)
-        self._watches = [ServiceWatch(self._api, scope, selector, self._problems) for scope in scopes]
+        self._watches = [
+            WorkloadWatch(self._api, resource, read, scope, chosen, self._problems)
+            for resource, read, chosen in followed
+            for scope in scopes
+        ]
 
-        self._services: dict[ServiceKey, Service] = {}
-        self._owned: dict[_ClusterKey, tuple[ServiceKey, Cluster]] = {}
+        self._workloads: dict[WorkloadKey, Workload] = {}
+        self._owned: dict[_ClusterKey, tuple[WorkloadKey, Cluster]] = {}
+        self._clusterless: tuple[ClusterlessService, ...] = ()
         self._tokens: dict[_ClusterKey, SecretToken] = {}
         self._found = DiscoveryResult(())
 
     def found(self) -> DiscoveryResult:
         # Read first, so that it never vouches for a list that came after our copy.
         ups = [watch.up for watch in self._watches]
-        services = {
-            key: service
+        workloads = {
+            key: workload
             for watch in self._watches
-            for key, service in watch.services.items()
-            if not service.left_out
+            for key, workload in watch.workloads.items()
+            if not workload.left_out
         }
-        changed = services != self._services
+        changed = workloads != self._workloads
         if changed:
-            self._adopt(services)
+            self._adopt(workloads)
         changed |= self._ports.look_up()
 
         health = DiscoveryHealth(
             up=all(ups) and not self._ports.refused,
-            services=len(services),
-            unreadable_services=sum(service.problem is not None for service in services.values()),
+            services=len(workloads),
+            unreadable_services=sum(workload.problem is not None for workload in workloads.values()),
         )
         syncing = None in ups
         found = DiscoveryResult(
-            self._targets() if changed else self._found.targets, None if syncing else health, syncing
+            targets=self._targets() if changed else self._found.targets,
+            health=None if syncing else health,
+            syncing=syncing,
+            clusterless=self._clusterless,
         )
         if found != self._found:
             self._found = found
@@ -87,18 +101,16 @@ class KubernetesSource:
         for watch in self._watches:
             watch.stop()
 
-    def _adopt(self, services: Mapping[ServiceKey, Service]) -> None:
-        self._services = dict(services)
-        self._owned = {}
-        for key in sorted(key for key in services if self._shard.owns("/".join(key))):
-            for cluster in services[key].clusters:
-                owner, _ = self._owned.setdefault((key[0], cluster.name), (key, cluster))
-                if owner != key:
-                    self._problems.report(
-                        f"RayServices {'/'.join(owner)} and {key[1]} both name the cluster {cluster.name}; "
-                        "it is watched as the first one's."
-                    )
-        self._ports.keep([(key[0], cluster.head_service) for key, cluster in self._owned.values()])
+    def _adopt(self, workloads: Mapping[WorkloadKey, Workload]) -> None:
+        self._workloads = dict(workloads)
+        ours = {key: workloads[key] for key in sorted(workloads) if self._shard.owns(key.path)}
+        self._owned = self._clusters_of(ours)
+        self._clusterless = tuple(
+            ClusterlessService(key.namespace, key.name, self._labels(each), each.state, each.created)
+            for key, each in ours.items()
+            if each.state and not each.clusters
+        )
+        self._ports.keep([(key.namespace, cluster.head_service) for key, cluster in self._owned.values()])
         if self._read_tokens:
             self._tokens = {
                 key: self._tokens.get(key) or SecretToken(self._api, *key, self._problems)
@@ -107,33 +119,64 @@ class KubernetesSource:
             for key, (_, cluster) in self._owned.items():
                 self._tokens[key].declared = cluster.auth
 
+    def _clusters_of(
+        self, ours: Mapping[WorkloadKey, Workload]
+    ) -> dict[_ClusterKey, tuple[WorkloadKey, Cluster]]:
+        # Of every shard: a cluster that a RayService names is that service's, whatever its owner references.
+        of_services = {
+            (key.namespace, cluster.name)
+            for key, workload in self._workloads.items()
+            for cluster in workload.clusters
+            if cluster.role != "standalone"
+        }
+        owned: dict[_ClusterKey, tuple[WorkloadKey, Cluster]] = {}
+        for key, workload in ours.items():
+            for cluster in workload.clusters:
+                place = (key.namespace, cluster.name)
+                if cluster.role == "standalone" and place in of_services:
+                    continue
+                owner, _ = owned.setdefault(place, (key, cluster))
+                if owner != key:
+                    self._problems.report(
+                        f"RayServices {owner.path} and {key.name} both name the cluster {cluster.name}; "
+                        "it is watched as the first one's."
+                    )
+        return owned
+
+    def _labels(self, workload: Workload) -> dict[str, str]:
+        labels = workload.labels
+        return {name: labels[label] for name, label in self._label_keys.items() if labels.get(label)}
+
     def _targets(self) -> tuple[Target, ...]:
         targets = []
         for key, cluster in self._owned.values():
             try:
                 targets.append(self._target(key, cluster))
             except UserError as error:
-                self._problems.report(f"Cluster {key[0]}/{cluster.name} has no valid address: {error}.")
+                self._problems.report(
+                    f"Cluster {key.namespace}/{cluster.name} has no valid address: {error}."
+                )
         return tuple(targets)
 
-    def _target(self, key: ServiceKey, cluster: Cluster) -> Target:
-        namespace, service = key
+    def _target(self, key: WorkloadKey, cluster: Cluster) -> Target:
+        namespace, workload = key.namespace, self._workloads[key]
         address = self._template.fill(
             service=cluster.head_service,
             namespace=namespace,
             port=self._ports.port((namespace, cluster.head_service)),
             cluster=cluster.name,
         )
-        labels = self._services[key].labels
         return Target(
             name=cluster.name,
             endpoint=Endpoint(
                 address, self._tokens.get((namespace, cluster.name), READING_IS_OFF), self._api_type
             ),
-            labels={name: labels[label] for name, label in self._label_keys.items() if labels.get(label)},
+            labels=self._labels(workload),
             namespace=namespace,
-            service=service,
+            service=None if cluster.role == "standalone" else key.name,
             role=cluster.role,
             traffic_ratio=cluster.traffic_ratio,
             expected=cluster.expected,
+            service_state=workload.state,
+            wanted_configs=cluster.wanted_configs,
         )

@@ -2,10 +2,12 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from exporter.discovery.kubernetes.options import DNS_LABEL, OBJECT_NAME
+
+_OPERATOR = "ray.io/kuberay-operator"
 
 _HostLabel = Annotated[str, Field(pattern=f"^({DNS_LABEL})?$")]
 _ObjectName = Annotated[str, Field(pattern=f"^({OBJECT_NAME})?$")]
@@ -48,32 +50,81 @@ class ServiceStatus(_Model):
     traffic_routed_percent: int | None = Field(default=None, ge=0, le=100)
 
 
-class _Condition(_Model):
+class Condition(_Model):
     type: str = ""
     status: str = ""
-
-
-class _Status(_Model):
-    active_service_status: ServiceStatus = ServiceStatus()
-    pending_service_status: ServiceStatus = ServiceStatus()
-    conditions: list[_Condition] = []
+    reason: str = ""
     observed_generation: int | None = None
 
 
-class _Spec(_Model):
-    serve_config_v2: Any = ""  # read apart, so that a fault in it costs only the applications' names
-    ray_cluster_config: ClusterSpec = ClusterSpec()
-    suspend: bool = False
-    managed_by: str = "ray.io/kuberay-operator"
+class _Conditions(_Model):
+    conditions: list[Condition] = []
+
+    def condition(self, kind: str) -> Condition:
+        return next((each for each in self.conditions if each.type == kind), Condition())
+
+    def holds(self, kind: str) -> bool:
+        return self.condition(kind).status == "True"
+
+    def fails(self, kind: str) -> bool:
+        return self.condition(kind).status == "False"
+
+
+class _Owner(_Model):
+    kind: str = ""
 
 
 class _Metadata(_Model):
+    name: str = ""
+    uid: str = ""
     labels: dict[str, str] = {}
     generation: int = 0
+    creation_timestamp: AwareDatetime | None = Field(default=None, strict=False)
     deletion_timestamp: str = ""
+    owner_references: list[_Owner] = []
 
 
-class RayService(_Model):
+class _Spec(_Model):
+    suspend: bool = False
+    managed_by: str = _OPERATOR
+
+
+class _Workload(_Model):
     metadata: _Metadata
     spec: _Spec = _Spec()
-    status: _Status = _Status()
+
+    @property
+    def runs_here(self) -> bool:
+        # MultiKueue copies the status of one that runs in another Kubernetes cluster.
+        elsewhere = self.spec.managed_by != _OPERATOR
+        return not (self.spec.suspend or self.metadata.deletion_timestamp or elsewhere)
+
+
+class RayServiceStatus(_Conditions):
+    active_service_status: ServiceStatus = ServiceStatus()
+    pending_service_status: ServiceStatus = ServiceStatus()
+    observed_generation: int | None = None
+
+
+class _RayServiceSpec(_Spec):
+    # Read apart, so that a fault in it costs only the applications.
+    serve_config_v2: Any = Field(default="", repr=False)
+    ray_cluster_config: ClusterSpec = ClusterSpec()
+
+
+class RayService(_Workload):
+    spec: _RayServiceSpec = _RayServiceSpec()
+    status: RayServiceStatus = RayServiceStatus()
+
+
+class _StandaloneSpec(_Spec, ClusterSpec):
+    pass
+
+
+class _StandaloneStatus(_Conditions, _ClusterStatus):
+    pass
+
+
+class StandaloneCluster(_Workload):
+    spec: _StandaloneSpec = _StandaloneSpec()
+    status: _StandaloneStatus = _StandaloneStatus()
