@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
+CHART_FILES := deploy/helm/ray-serve-exporter/files
 # Trust the machine's certificates, as pip does, so that a company mirror works.
 export UV_SYSTEM_CERTS := 1
 # Also as pip does. Ray starts dozens of processes, and each would compile what it imports.
 export UV_COMPILE_BYTECODE := 1
 
-.PHONY: demo test lint programs bench endurance generate lock
+.PHONY: demo test lint programs bench endurance generate chart-files lock
 
 demo: .venv/.demo
 	@exec $(BIN)/ray-serve-exporter demo
@@ -32,7 +33,16 @@ endurance: programs
 
 generate: .venv/.dev
 	$(BIN)/python -m exporter.metrics.reference > docs/metrics.md
+	$(BIN)/python -m exporter.metrics.rules > deploy/prometheus/rules/alerts.yaml
 	$(BIN)/python -m grafana
+	@$(MAKE) --no-print-directory chart-files
+
+# Copies, since Flux drops symbolic links from a chart that it takes from Git.
+chart-files:
+	rm -rf $(CHART_FILES)
+	mkdir -p $(CHART_FILES)/rules $(CHART_FILES)/dashboards
+	cp deploy/prometheus/rules/*.yaml $(CHART_FILES)/rules
+	cp grafana/dashboards/*.json $(CHART_FILES)/dashboards
 
 lock: $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.10 --all-extras --group dev \

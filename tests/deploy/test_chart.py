@@ -93,6 +93,21 @@ def test_the_service_monitor_finds_the_service_and_fixes_the_job(render):
     assert endpoint["relabelings"] == [{"action": "replace", "targetLabel": "job", "replacement": CHART.name}]
 
 
+@pytest.mark.parametrize(
+    ("copies", "originals"), [("rules", "deploy/prometheus/rules"), ("dashboards", "grafana/dashboards")]
+)
+def test_the_charts_files_are_current_copies(copies, originals):
+    def contents(directory):
+        return {file.name: file.read_bytes() for file in directory.iterdir()}
+
+    current = contents(CHART / "files" / copies) == contents(ROOT / originals)
+    assert current, "run `make chart-files`"
+
+
+def test_the_chart_has_no_symbolic_link_for_flux_to_drop():
+    assert not [path for path in CHART.rglob("*") if path.is_symlink()]
+
+
 def test_a_packaged_chart_carries_the_rules_and_dashboards_of_the_repository(render, tmp_path):
     helm(tmp_path, "package", CHART, "--destination", tmp_path)
     objects = render(EVERYTHING, chart=next(tmp_path.glob("*.tgz")))

@@ -15,7 +15,5 @@ metadata:
 data:
   {{- /* Grafana's sidecar puts every chart's files in one directory. */}}
   ray-serve-exporter-{{ base $path }}: {{ $.Files.Get $path | mustFromJson | toRawJson | quote }}
-{{- else }}
-{{- fail "files/dashboards is empty: it is a symbolic link, so install from a whole checkout or from `helm package`" }}
 {{- end }}
 {{- end }}

@@ -4,9 +4,6 @@
 {{- range $path, $_ := .Files.Glob "files/rules/*.yaml" }}
 {{- $groups = concat $groups ($.Files.Get $path | replace "docs/runbooks.md" $runbooks | fromYaml).groups }}
 {{- end }}
-{{- if not $groups }}
-{{- fail "files/rules is empty: it is a symbolic link, so install from a whole checkout or from `helm package`" }}
-{{- end }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:

@@ -1,0 +1,99 @@
+# Alerts on the exporter itself. One installation is one set of cluster, job, namespace and service.
+# Where a rule falls back on last_over_time, that bridges a failed scrape or a restart of the exporter.
+groups:
+  - name: rayserve-exporter
+    rules:
+      - alert: RayServeExporterAbsent
+        expr: absent(rayserve_exporter_shards)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No ray-serve-exporter is being scraped
+          description: No Ray Serve failure will be noticed until it is back.
+          runbook_url: docs/runbooks.md#rayserveexporterabsent
+
+      - alert: RayServeExporterShardMissing
+        expr: rayserve:exporter_shards:missing > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: A shard of ray-serve-exporter is not being scraped
+          description: "Shards missing: {{ $value }}. No failure on their clusters will be noticed."
+          runbook_url: docs/runbooks.md#rayserveexportershardmissing
+
+      - alert: RayServeExporterDown
+        expr: count by (cluster, job, namespace, service) (up{job="ray-serve-exporter"} == 0)
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: An instance of ray-serve-exporter cannot be scraped
+          description: "Instances down: {{ $value }}. A cluster that no other instance polls is not watched."
+          runbook_url: docs/runbooks.md#rayserveexporterdown
+
+      - alert: RayServeConfigReloadFailed
+        expr: |
+          topk by (cluster, job, namespace, service) (1,
+            max by (cluster, job, namespace, service, reason) (rayserve_exporter_config_problem)
+          )
+          or ignoring (reason) (
+            min by (cluster, job, namespace, service) (rayserve_exporter_config_last_reload_successful)
+            or min by (cluster, job, namespace, service) (
+              last_over_time(rayserve_exporter_config_last_reload_successful[4m])
+            )
+          ) == 0
+        for: 5m
+        labels:
+          severity: warning
+          reason: ""
+        annotations:
+          summary: ray-serve-exporter refused its new config file
+          description: It keeps the old config for now, and will not start again with this one.
+          reason: '{{ or $labels.reason "unknown" }}'
+          runbook_url: docs/runbooks.md#rayserveconfigreloadfailed
+
+      - alert: RayServeDiscoveryFailing
+        expr: |
+          (
+            min by (cluster, job, namespace, service) (rayserve_exporter_discovery_up)
+            or min by (cluster, job, namespace, service) (last_over_time(rayserve_exporter_discovery_up[4m]))
+          ) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: ray-serve-exporter cannot list RayServices
+          description: Known clusters are still watched, but new ones and upgrades are missed.
+          runbook_url: docs/runbooks.md#rayservediscoveryfailing
+
+      - alert: RayServeDiscoveryEmpty
+        expr: |
+          (
+            max by (cluster, job, namespace, service) (rayserve_exporter_discovered_services)
+            or max by (cluster, job, namespace, service) (last_over_time(rayserve_exporter_discovered_services[4m]))
+          ) == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: ray-serve-exporter finds no RayService
+          description: No RayService matches its namespaces and selector.
+          runbook_url: docs/runbooks.md#rayservediscoveryempty
+
+      - alert: RayServeServiceUnreadable
+        expr: |
+          (
+            max by (cluster, job, namespace, service) (rayserve_exporter_discovery_unreadable_services)
+            or max by (cluster, job, namespace, service) (
+              last_over_time(rayserve_exporter_discovery_unreadable_services[4m])
+            )
+          ) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: ray-serve-exporter cannot read a RayService
+          description: "RayServices that cannot be read: {{ $value }}. The exporter's log names them."
+          runbook_url: docs/runbooks.md#rayserveserviceunreadable
