@@ -6,15 +6,13 @@ import shlex
 import click
 import pytest
 
-from exporter.cli import commands
+from exporter.cli.commands import commands
 from exporter.metrics import catalog
 from tests.support.programs import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 METRICS = {
-    catalog.PREFIX + metric.name
-    for level in (catalog.CLUSTER, catalog.APPLICATION, catalog.DEPLOYMENT, catalog.PROCESS)
-    for metric in level
+    catalog.PREFIX + metric.name for level in (*catalog.CLUSTER_LEVELS, catalog.PROCESS) for metric in level
 }
 FLAGS = {name for command in commands.commands.values() for option in command.params for name in option.opts}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -44,7 +44,9 @@ def test_a_crash_loop_of_an_hour_is_a_few_lines_that_add_up(story, caplog):
             )
         )
     story.see(answer(app("shop", deployment("Ranker", ["1800"], target=0))))
-    assert caplog.messages == [
+    repeated = [text for text in caplog.messages if "keep failing" in text]
+    assert len(repeated) == 4
+    assert [text for text in caplog.messages if text not in repeated] == [
         "1 replica of shop/Ranker failed to start.",
         *["450 replicas of shop/Ranker failed to start."] * 3,
         "449 replicas of shop/Ranker failed to start.",

@@ -1,8 +1,8 @@
 # Copy group_by and inhibit_rules into your own configuration, or add a receiver to this one.
 route:
   receiver: on-call
-  # A lost node that takes ten deployments with it is one notification.
-  group_by: [alertname, ray_namespace, ray_cluster]
+  # A lost node that takes ten applications with it is one notification.
+  group_by: [alertname, severity, ray_namespace, ray_cluster]
   group_wait: 30s
   group_interval: 1m
   repeat_interval: 4h
@@ -10,31 +10,35 @@ route:
 receivers:
   - name: on-call
 
+# The exporter raises one critical condition for one outage, so these rules mostly quieten warnings.
 inhibit_rules:
-  # A cluster that cannot be seen: all else that is known of it is old.
+  # A cluster that cannot be seen: the warnings about it are old.
   - source_matchers: ['alertname =~ "RayServe(ClusterUnreachable|ControllerGone)"']
-    target_matchers: ['alertname =~ "RayServe.+"', 'alertname !~ "RayServe(ClusterUnreachable|ControllerGone)"']
+    target_matchers:
+      - 'alertname =~ "RayServe.+"'
+      - 'alertname !~ "RayServe(ClusterUnreachable|ControllerGone)"'
+      - 'severity = "warning"'
     equal: [ray_namespace, ray_cluster]
 
-  # ControllerGone fires on through a later loss of the dashboard, so here it came first.
-  - source_matchers: ['alertname = "RayServeControllerGone"']
-    target_matchers: ['alertname = "RayServeClusterUnreachable"']
-    equal: [ray_namespace, ray_cluster]
+  # An outage already carries the reason.
+  - source_matchers: ['alertname =~ "RayServe(ApplicationDown|ApplicationMissing|DeploymentDown)"']
+    target_matchers:
+      - 'alertname =~ "RayServe(Application(DeployFailed|Unhealthy|Flapping)|Replicas.+|DeployStuck|DeploymentAtMaximum)"'
+    equal: [ray_namespace, ray_cluster, application, exported_application]
 
-  # A failed application explains the state of its deployments.
+  # So does a failed application, for the state of its deployments.
   - source_matchers: ['alertname =~ "RayServeApplication(DeployFailed|Unhealthy)"']
-    target_matchers: ['alertname =~ "RayServe(Deploy.+|Replicas.+|ApplicationFlapping)"']
+    target_matchers: ['alertname =~ "RayServe(ApplicationFlapping|Replicas.+|DeployStuck|DeploymentAtMaximum)"']
+    equal: [ray_namespace, ray_cluster, application, exported_application]
+
+  # A lost head also fails requests, and a full queue of hung ones sheds load with 503. Each is one outage.
+  - source_matchers: ['alertname =~ "RayServe(ClusterUnreachable|ControllerGone)"', 'severity = "critical"']
+    target_matchers: ['alertname =~ "RayServeRequests.+"']
+    equal: [ray_namespace, ray_cluster]
+
+  - source_matchers: ['alertname = "RayServeRequestsFailing"']
+    target_matchers: ['alertname = "RayServeRequestsHanging"']
     equal: [ray_namespace, ray_cluster, application]
-
-  # A deployment that is down already carries the reason.
-  - source_matchers: ['alertname = "RayServeDeploymentDown"']
-    target_matchers: ['alertname =~ "RayServe(Replicas.+|DeploymentAtMaximum)"']
-    equal: [ray_namespace, ray_cluster, application, deployment]
-
-  # The autoscaler asks for the maximum because the replicas that it asked for never came.
-  - source_matchers: ['alertname = "RayServeReplicasNotScheduled"']
-    target_matchers: ['alertname = "RayServeDeploymentAtMaximum"']
-    equal: [ray_namespace, ray_cluster, application, deployment]
 
   - source_matchers: ['alertname = "RayServeExporterAbsent"']
     target_matchers: ['alertname = "RayServeExporterDown"']

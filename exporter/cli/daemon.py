@@ -15,7 +15,7 @@ from exporter.discovery.static import FileSource
 from exporter.polling.fleet import Fleet
 from exporter.polling.scheduler import Scheduler
 from exporter.polling.settings import PollSettings
-from exporter.polling.store import now
+from exporter.tracking.clock import now
 from exporter.web.server import WebServer, WebSettings
 
 _HOUSEKEEPING = 1.0
@@ -27,8 +27,9 @@ def run(sources: Sequence[Source], polling: PollSettings, web: WebSettings, shar
     tuning.raise_open_file_limit()
     tuning.tune_malloc()
     scheduler = Scheduler()
-    fleet = Fleet(scheduler, polling, shard)
-    server = WebServer(web, fleet)
+    server = WebServer(web)
+    fleet = Fleet(scheduler, polling, shard, server.external_url)
+    server.attach(fleet)
 
     def reload(*_: object) -> None:
         for source in sources:

@@ -20,6 +20,7 @@ from exporter.discovery.sharding import Shard
 from exporter.discovery.source import Source
 from exporter.discovery.target import Target
 from exporter.errors import UserError
+from exporter.net.address import parse_external_url
 
 _OF_THE_ADDRESS = (
     "ray_token_file",
@@ -45,6 +46,9 @@ def _ordinal(text: str) -> int:
 @flag("--kubernetes.discovery", is_flag=True, help="ClusterStore the clusters of KubeRay's RayServices.")
 @flag("--kubernetes.namespace", type=NAME, multiple=True, help="A namespace to look in.  [default: all]")
 @flag("--kubernetes.selector", help="A label selector for RayServices.")
+@flag(
+    "--kubernetes.cluster-selector", help="Also watch the RayClusters without a RayService that match this."
+)
 @flag("--kubernetes.label", type=NAME, multiple=True, help="A RayService label to copy to series.")
 @flag("--kubernetes.read-tokens", is_flag=True, help="Read each cluster's token from its Secret.")
 @flag(
@@ -61,6 +65,11 @@ def _ordinal(text: str) -> int:
 )
 @flag(
     "--web.listen-address", type=LISTEN_ADDRESS, default="127.0.0.1:9265", help="No host means every address."
+)
+@flag(
+    "--web.external-url",
+    type=Parsed("url", parse_external_url),
+    help="Where people reach the pages, for links in notifications.  [default: the listen address]",
 )
 @flag("--web.token-file", type=FILE, help="A token that the status page and /api/ need.")
 @flag("--web.tls-cert-file", type=FILE, help="Serve https with this certificate.")
@@ -87,7 +96,12 @@ def run(**flags: Any) -> None:
 
     host, port = flags["web_listen_address"]
     web = WebSettings(
-        host, port, flags["web_token_file"], flags["web_tls_cert_file"], flags["web_tls_key_file"]
+        host,
+        port,
+        flags["web_token_file"],
+        flags["web_tls_cert_file"],
+        flags["web_tls_key_file"],
+        flags["web_external_url"],
     )
     daemon.run(sources, poll_settings(flags), web, shard)
 
@@ -128,6 +142,7 @@ def _kubernetes(flags: Flags, shard: Shard) -> Source:
     return KubernetesSource(
         namespaces=flags["kubernetes_namespace"],
         selector=flags["kubernetes_selector"],
+        cluster_selector=flags["kubernetes_cluster_selector"],
         kubeconfig=flags["kubernetes_kubeconfig"],
         context=flags["kubernetes_context"],
         labels=flags["kubernetes_label"],

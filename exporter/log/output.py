@@ -1,10 +1,18 @@
-"""The log's two formats."""
+"""The log's two formats, and a way out that never makes the daemon wait."""
 
+import contextlib
 import json
 import logging
+import os
+import sys
+import threading
 import time
+from collections import deque
 
 from exporter.text import printable
+
+_BACKLOG = 20_000  # lines
+_LAST_WORDS = 1.0  # seconds
 
 log = logging.getLogger("exporter")
 
@@ -26,11 +34,56 @@ class _Formatter(logging.Formatter):
         return printable(f"{when} {record.levelname:7} {cluster}{message}")
 
 
+class _Handler(logging.Handler):
+    """Writes to stderr from a thread of its own. If nobody reads that, lines are dropped and counted."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: deque[str] = deque()
+        self._dropped = 0
+        self._waiting = threading.Event()
+        self._writing = threading.Lock()
+        threading.Thread(target=self._write_for_ever, name="log", daemon=True).start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if len(self._lines) >= _BACKLOG:
+            self._dropped += 1
+            return
+        if self._dropped:
+            text = f"Dropped {self._dropped} lines, because nothing read the log."
+            self._lines.append(self.format(log.makeRecord(log.name, logging.WARNING, "", 0, text, (), None)))
+            self._dropped = 0
+        self._lines.append(self.format(record))
+        self._waiting.set()
+
+    def flush(self) -> None:
+        """Called as the process ends, which a reader that is stuck must not prevent."""
+        writer = threading.Thread(target=self._write, daemon=True)
+        with contextlib.suppress(RuntimeError):  # Python 3.12 starts no thread while it exits
+            writer.start()
+            writer.join(_LAST_WORDS)
+
+    def _write_for_ever(self) -> None:
+        while self._waiting.wait():
+            self._waiting.clear()
+            self._write()
+
+    def _write(self) -> None:
+        with self._writing, contextlib.suppress(OSError):
+            text = "".join([f"{self._lines.popleft()}\n" for _ in range(len(self._lines))])
+            # Past sys.stderr's buffer, whose lock a stuck write would keep.
+            data = memoryview(text.encode(errors="replace"))
+            while data:
+                data = data[os.write(sys.stderr.fileno(), data) :]
+
+
 def configure(level: str, as_json: bool) -> None:
-    handler = logging.StreamHandler()
+    """Sends the exporter's log to stderr."""
+    handler = _Handler()
     handler.setFormatter(_Formatter(as_json))
     # Libraries stay quiet at every level: they log URLs, headers and bodies.
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     # Neither format shows these, and finding them is a third of a line's cost.
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging._srcfile = None

@@ -62,7 +62,9 @@ def render(
                 lines.append(old_lines[key])
             else:
                 own = zip(metric.labels, (key,) if isinstance(key, str) else key, strict=True)
-                wanted.append(Sample(PREFIX + metric.name, {**labels, **dict(own)}, value))
+                wanted.append(
+                    Sample(PREFIX + metric.name, {**labels, **{k: v for k, v in own if v is not None}}, value)
+                )
                 gaps.append((lines, len(lines)))
                 lines.append(b"")
 

@@ -10,6 +10,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from exporter import __version__
 from exporter.discovery.sharding import Shard
 from exporter.discovery.source import DiscoveryHealth, ReloadHealth
+from exporter.metrics import conditions
+from exporter.serve.lookups import FAILURE_CAUSES
 from exporter.serve.problems import REASONS
 from exporter.serve.snapshot import (
     APPLICATION_STATUSES,
@@ -18,13 +20,18 @@ from exporter.serve.snapshot import (
     PROXY_STATUSES,
     REPLICA_STATES,
 )
+from exporter.tracking import events
+from exporter.tracking.polls import FAILURE_REASONS
 from exporter.tracking.state import ApplicationState, DeploymentState, Problem
-from exporter.tracking.view import FAILURE_REASONS, ClusterView
+from exporter.verdict.model import AVAILABILITIES, Availability
+from exporter.verdict.requests import muted_applications
+from exporter.verdict.view import ClusterView
 
 PREFIX = "rayserve_"
 Owner = TypeVar("Owner")
 
 # By the value of the metric's one label, or by a tuple of values if it has none or several.
+# A label whose value is None is left out.
 Samples = Mapping[Any, float]
 
 
@@ -46,6 +53,7 @@ class Process(NamedTuple):
     clusters: int
     reload: ReloadHealth | None = None
     discovery: DiscoveryHealth | None = None
+    stalled: bool = False
 
 
 def _value(value: float | None) -> Samples:
@@ -67,14 +75,37 @@ def _current(samples: Callable[[ClusterView], Samples]) -> Callable[[ClusterView
     return lambda view: {} if view.state.stale else samples(view)
 
 
+def _deployment_statuses(view: ClusterView) -> Samples:
+    applications = [application.seen for _, application in view.state.current()]
+    return Counter([each.status for application in applications for each in application.deployments.values()])
+
+
+def _last_failure(deployment: DeploymentState) -> Samples:
+    return {deployment.failed_replicas[-1][1].cause: 1} if deployment.failed_replicas else {}
+
+
+_availability = _set(AVAILABILITIES)
 _application_status = _set(APPLICATION_STATUSES)
 _deployment_status = _set(DEPLOYMENT_STATUSES)
 _count = functools.lru_cache(1024)(_value)  # deployments with the same number share it
 _NO_REPLICAS = dict.fromkeys(REPLICA_STATES, 0)
 _NO_PROXIES = dict.fromkeys(PROXY_STATUSES, 0)
+_NO_EVENTS = {
+    (level, kind): 0
+    for level, kinds in (
+        ("cluster", events.CLUSTER_EVENTS),
+        ("application", events.APPLICATION_EVENTS),
+        ("deployment", events.DEPLOYMENT_EVENTS),
+    )
+    for kind in kinds
+}
 
 CLUSTER: tuple[Metric[ClusterView], ...] = (
-    Metric("up", "1 if the last poll got a Serve details answer.", lambda c: _value(c.polls.up)),
+    Metric(
+        "up",
+        "1 if the last poll got a Serve details answer. 0 if none has ended for --poll.stale-after.",
+        lambda c: _value(c.polls.up),
+    ),
     Metric(
         "controller_up",
         "1 if the last answer came from a Serve controller. Absent while the cluster is not up.",
@@ -114,7 +145,7 @@ CLUSTER: tuple[Metric[ClusterView], ...] = (
     Metric(
         "proxies",
         "Serve proxies, by status.",
-        _current(lambda c: {**_NO_PROXIES, **Counter(c.state.proxies.values())}),
+        _current(lambda c: {**_NO_PROXIES, **Counter([each.status for each in c.state.listed_proxies()])}),
         ("status",),
     ),
     Metric(
@@ -129,6 +160,48 @@ CLUSTER: tuple[Metric[ClusterView], ...] = (
         ("application",),
     ),
     Metric("cluster_events_total", "Events of the cluster.", lambda c: c.state.counts, ("event",)),
+    Metric(
+        "events_by_kind_total",
+        "All the cluster's events added up, those of deleted applications too. "
+        "The level is cluster, application or deployment.",
+        lambda c: {**_NO_EVENTS, **c.state.totals},
+        ("level", "event"),
+    ),
+    Metric(
+        "cluster_applications",
+        "Applications, for each status that one has.",
+        lambda c: Counter([application.seen.status for _, application in c.state.current()]),
+        ("status",),
+    ),
+    Metric(
+        "cluster_deployments", "Deployments, for each status that one has.", _deployment_statuses, ("status",)
+    ),
+    Metric(
+        "requests_muted",
+        "1 while an application's failing requests would be no news, so that the request alerts stay silent.",
+        lambda c: dict.fromkeys(muted_applications(c), 1),
+        ("application",),
+    ),
+)
+
+CONDITIONS: tuple[Metric[Samples], ...] = (
+    Metric(
+        "condition_duration_seconds",
+        "How long something has been wrong; at least 1. It is 0 for a few minutes once that has ended or its "
+        "labels have changed, and absent while the cluster is out of sight.",
+        lambda samples: samples,
+        conditions.LABELS,
+    ),
+)
+
+AVAILABILITY: tuple[Metric[Availability], ...] = (
+    Metric(
+        "application_availability",
+        f"1 for the application's availability, 0 for each other: {', '.join(AVAILABILITIES)}. "
+        "One that is expected and absent is down.",
+        _availability,
+        ("availability",),
+    ),
 )
 
 APPLICATION: tuple[Metric[ApplicationState], ...] = (
@@ -177,6 +250,17 @@ APPLICATION: tuple[Metric[ApplicationState], ...] = (
         "When Ray was last given a config with the application in it, changed or not.",
         lambda a: _value(a.seen.last_deployed),
     ),
+    Metric(
+        "application_last_rollout_duration_seconds",
+        "The time from a deploy until RUNNING, for the last release that we saw succeed.",
+        lambda a: _value(a.last_rollout_seconds),
+    ),
+    Metric(
+        "application_last_rollout_result",
+        "1 for the result of the last release that we saw: in_progress, succeeded, failed or cancelled.",
+        lambda a: {a.release.result: 1} if a.release else {},
+        ("result",),
+    ),
     Metric("application_events_total", "Events of the application.", lambda a: a.counts, ("event",)),
 )
 
@@ -214,7 +298,31 @@ DEPLOYMENT: tuple[Metric[DeploymentState], ...] = (
         "The autoscaler's upper bound, after target_capacity.",
         lambda d: _count(d.seen.autoscaling.max_replicas if d.seen.autoscaling else None),
     ),
+    Metric(
+        "deployment_updated_replicas",
+        "Running replicas of the release that is being deployed. Absent where Ray does not show it.",
+        lambda d: _count(d.seen.updated_replicas),
+    ),
+    Metric(
+        "deployment_last_replica_start_duration_seconds",
+        "How long the last replica that we saw start took, to within a poll.",
+        lambda d: _value(d.starts.last_seconds),
+    ),
+    Metric(
+        "deployment_last_failure",
+        f"1 for the cause of the last replica that failed: {', '.join(FAILURE_CAUSES)}.",
+        _last_failure,
+        ("cause",),
+    ),
     Metric("deployment_events_total", "Events of the deployment.", lambda d: d.counts, ("event",)),
+)
+
+CLUSTER_LEVELS: tuple[tuple[Metric[Any], ...], ...] = (
+    CLUSTER,
+    CONDITIONS,
+    AVAILABILITY,
+    APPLICATION,
+    DEPLOYMENT,
 )
 
 PROCESS: tuple[Metric[Process], ...] = (
@@ -232,6 +340,11 @@ PROCESS: tuple[Metric[Process], ...] = (
     ),
     Metric(
         "exporter_start_timestamp_seconds", "When this process began to count.", lambda p: _value(p.started)
+    ),
+    Metric(
+        "exporter_stalled",
+        "1 if the scheduler has run nothing for a minute. All that this process says of Ray is then old.",
+        lambda p: _value(p.stalled),
     ),
     Metric("exporter_clusters", "Clusters that this process watches.", lambda p: _value(p.clusters)),
     Metric(
@@ -257,12 +370,12 @@ PROCESS: tuple[Metric[Process], ...] = (
     ),
     Metric(
         "exporter_discovered_services",
-        "RayServices that discovery follows, over all shards.",
+        "RayServices and selected RayClusters that discovery follows, over all shards.",
         lambda p: _value(p.discovery.services if p.discovery else None),
     ),
     Metric(
         "exporter_discovery_unreadable_services",
-        "RayServices that are malformed.",
+        "RayServices and selected RayClusters that are malformed.",
         lambda p: _value(p.discovery.unreadable_services if p.discovery else None),
     ),
 )

@@ -6,14 +6,20 @@ from typing import NamedTuple
 
 from exporter.metrics import catalog
 from exporter.metrics.blocks import Block, render
+from exporter.metrics.conditions import ConditionSeries
 from exporter.tracking.state import ApplicationState, DeploymentState
-from exporter.tracking.view import ClusterView
+from exporter.verdict.model import Availability
+from exporter.verdict.view import ClusterView
 
 Row = tuple[bytes, ...]  # one owner's text for each metric of its level
 
 
 class Rows(NamedTuple):
+    """One cluster's text, in the order of catalog.CLUSTER_LEVELS."""
+
     cluster: list[Row]
+    conditions: list[Row]
+    availabilities: list[Row]
     applications: list[Row]
     deployments: list[Row]
 
@@ -35,15 +41,17 @@ class _Application(NamedTuple):
 class ClusterSamples:
     """One thread may update it while one other reads its rows."""
 
-    def __init__(self) -> None:
+    def __init__(self, external_url: str = "") -> None:
         self._labels: Mapping[str, str] = {}
         self._applications: dict[str, _Application] = {}
-        self._latest: tuple[ClusterView, list[Row], list[Row]] | None = None
+        self._availabilities: dict[tuple[str, Availability], Row] = {}
+        self._conditions = ConditionSeries(external_url)
+        self._latest: tuple[ClusterView, list[Row], list[Row], list[Row]] | None = None
         self._own: tuple[Mapping[str, str], Block] | None = None
 
     def update(self, view: ClusterView, *_: object) -> None:
         if (labels := view.target.series_labels) != self._labels:
-            self._labels, self._applications = labels, {}
+            self._labels, self._applications, self._availabilities = labels, {}, {}
         applications = {}
         for name, state in view.state.applications.items():
             shown = not view.removed and view.state.shows(state)
@@ -52,21 +60,33 @@ class ClusterSamples:
                 known = _render_application(state, shown, {**labels, "application": name}, known)
             applications[name] = known
         self._applications = applications
+        self._availabilities = {
+            (name, verdict.availability): self._availabilities.get((name, verdict.availability))
+            or render(catalog.AVAILABILITY, verdict.availability, {**labels, "application": name}).texts
+            for name, verdict in view.applications.items()
+        }
         self._latest = (
             view,
+            list(self._availabilities.values()),
             [application.block.texts for application in applications.values()],
             list(chain.from_iterable([application.deployment_rows for application in applications.values()])),
         )
 
     def rows(self) -> Rows:
-        """The cluster's own few lines change with every poll, so they wait for a scrape."""
+        """The cluster's own lines and its conditions change with every poll, so they wait for a scrape."""
         if self._latest is None:
-            return Rows([], [], [])
-        view, applications, deployments = self._latest
+            return Rows([], [], [], [], [])
+        view, availabilities, applications, deployments = self._latest
         labels = view.target.series_labels
+        if view.clusterless:
+            del labels["ray_cluster"]
+        samples = self._conditions.samples(view)
+        conditions = [render(catalog.CONDITIONS, samples, labels).texts] if samples else []
+        if view.clusterless:
+            return Rows([], conditions, [], [], [])
         before = self._own[1] if self._own and self._own[0] == labels else None
         self._own = labels, render(catalog.CLUSTER, view, labels, before, gauges=not view.removed)
-        return Rows([self._own[1].texts], applications, deployments)
+        return Rows([self._own[1].texts], conditions, availabilities, applications, deployments)
 
 
 def _render_application(

@@ -10,21 +10,19 @@ from exporter.metrics.cluster import Row, Rows
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _OWNERS_IN_A_CHUNK = 200
-_HEADERS = [
-    [header(metric) for metric in level]
-    for level in (catalog.CLUSTER, catalog.APPLICATION, catalog.DEPLOYMENT, catalog.PROCESS)
-]
+_HEADERS = [[header(metric) for metric in level] for level in catalog.CLUSTER_LEVELS]
+_PROCESS_HEADERS = [header(metric) for metric in catalog.PROCESS]
 
 
 def cluster_chunks(clusters: Sequence[Rows]) -> Iterator[bytes]:
     """In pieces, so that a slow reader of a large page holds little memory."""
-    for level, headers in enumerate(_HEADERS[:3]):
+    for level, headers in enumerate(_HEADERS):
         yield from _families(headers, [row for rows in clusters for row in rows[level]])
 
 
 def page_chunks(clusters: Sequence[Rows], process: catalog.Process) -> Iterator[bytes]:
     yield from cluster_chunks(clusters)
-    yield from _families(_HEADERS[3], [render(catalog.PROCESS, process, {}).texts])
+    yield from _families(_PROCESS_HEADERS, [render(catalog.PROCESS, process, {}).texts])
     yield generate_latest(REGISTRY)
 
 

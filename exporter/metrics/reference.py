@@ -44,7 +44,14 @@ def reference() -> str:
         [
             _INTRODUCTION,
             *_section("Clusters", catalog.CLUSTER, [], events.CLUSTER_EVENTS),
-            *_section("Applications", catalog.APPLICATION, ["application"], events.APPLICATION_EVENTS),
+            *_section("Conditions", catalog.CONDITIONS, [], {}),
+            "[Alerts](alerts.md#the-alerts) lists the conditions. A label that does not apply is left out.\n",
+            *_section(
+                "Applications",
+                (*catalog.AVAILABILITY, *catalog.APPLICATION),
+                ["application"],
+                events.APPLICATION_EVENTS,
+            ),
             *_section(
                 "Deployments", catalog.DEPLOYMENT, ["application", "deployment"], events.DEPLOYMENT_EVENTS
             ),

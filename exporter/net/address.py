@@ -33,6 +33,16 @@ def parse_address(text: str, default_port: int = 8265) -> str:
     return f"{url.scheme}://{netloc}{path}"
 
 
+def parse_external_url(text: str) -> str:
+    """The base of links that go to other people, so it may hold no password."""
+    if not text.strip().startswith(("http://", "https://")):
+        raise UserError("it must begin with http:// or https://, as in https://ray-status.example.com")
+    url = parse_address(text)
+    if url != without_credentials(url):
+        raise UserError("it must hold no user name or password, since it goes into every notification")
+    return url
+
+
 def without_credentials(address: str) -> str:
     url = urlsplit(address)
     return url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()

@@ -2,29 +2,44 @@
 
 import itertools
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 
 from exporter.discovery.sharding import Shard
-from exporter.discovery.source import DiscoveryHealth, DiscoveryResult, ReloadHealth, Source
+from exporter.discovery.source import (
+    ClusterlessService,
+    DiscoveryHealth,
+    DiscoveryResult,
+    ReloadHealth,
+    Source,
+)
 from exporter.discovery.target import Target
 from exporter.log.clusters import ClusterLog
 from exporter.metrics.catalog import Process
 from exporter.metrics.cluster import ClusterSamples, Rows
+from exporter.net.endpoint import Endpoint, NoToken
 from exporter.polling.poller import Poller
 from exporter.polling.scheduler import Job, Scheduler
 from exporter.polling.settings import PollSettings
-from exporter.polling.store import ClusterStore, now
-from exporter.tracking.state import COUNTER_RETENTION, NEVER, Moment
-from exporter.tracking.view import ClusterView
+from exporter.polling.store import ClusterStore
+from exporter.tracking.clock import NEVER, Moment, now
+from exporter.tracking.state import COUNTER_RETENTION
+from exporter.verdict.view import ClusterView
 
 # A first poll costs ten later ones, so many new clusters start in turn. That also spreads their later polls.
 _STAGGER = 0.007
+_STALLED_AFTER = 60
+
+_Key = tuple[str, str, bool]  # namespace, name, and whether it is a RayService that names no cluster
 
 
 class PolledCluster:
-    def __init__(self, target: Target, settings: PollSettings) -> None:
-        self.samples = ClusterSamples()
-        self.store = ClusterStore(target, settings.stale_after, [self.samples.update, ClusterLog()])
+    """One cluster's store, poller and samples."""
+
+    def __init__(self, target: Target, settings: PollSettings, external_url: str, clusterless: bool) -> None:
+        self.samples = ClusterSamples(external_url)
+        self.store = ClusterStore(
+            target, settings.stale_after, [self.samples.update, ClusterLog()], clusterless
+        )
         self.poller = Poller(self.store, settings)
         self.job: Job | None = None
         self.forget_at = NEVER
@@ -45,11 +60,14 @@ class PolledCluster:
 
 
 class Fleet:
-    def __init__(self, scheduler: Scheduler, settings: PollSettings, shard: Shard) -> None:
+    """The clusters of this process."""
+
+    def __init__(self, scheduler: Scheduler, settings: PollSettings, shard: Shard, external_url: str) -> None:
         self._scheduler, self._settings, self._shard = scheduler, settings, shard
-        self._started = now().wall
+        self._external_url = external_url
+        self._started = self._ticked = now()
         self._found: dict[int, DiscoveryResult] = {}
-        self._clusters: dict[tuple[str, str], PolledCluster] = {}  # replaced whole, so readers need no lock
+        self._clusters: dict[_Key, PolledCluster] = {}  # replaced whole, so readers need no lock
         self._lock = threading.Lock()
 
     def refresh(self, source: Source) -> None:
@@ -57,23 +75,29 @@ class Fleet:
         with self._lock:
             if found is not self._found.get(id(source)):
                 self._found = {**self._found, id(source): found}
-                self._follow([target for each in self._found.values() for target in each.targets], now())
+                self._follow(_wanted(self._found.values()), now())
 
     def tick(self, at: Moment) -> None:
         with self._lock:
             self._clusters = {
-                key: cluster for key, cluster in self._clusters.items() if cluster.forget_at > at.monotonic
+                key: each for key, each in self._clusters.items() if each.forget_at > at.monotonic
             }
         for cluster in self._clusters.values():
-            if cluster.store.view.polls.outage or cluster.store.view.removed:
-                cluster.store.tick(at)
+            cluster.store.tick(at)
+        self._ticked = at
 
     @property
     def ready(self) -> bool:
         return not any(found.syncing for found in self._found.values())
 
+    @property
+    def stalled(self) -> bool:
+        """Whether the scheduler, which also runs the polls, has stopped."""
+        return now().monotonic - self._ticked.monotonic > _STALLED_AFTER
+
     def views(self) -> list[ClusterView]:
-        return [cluster.store.view for cluster in self._clusters.values()]
+        views = (cluster.store.view for cluster in self._clusters.values())
+        return [view for view in views if not (view.clusterless and view.removed)]
 
     def rows(self) -> list[Rows]:
         return [cluster.samples.rows() for cluster in self._clusters.values()]
@@ -82,29 +106,35 @@ class Fleet:
         healths = [found.health for found in self._found.values()]
         return Process(
             self._shard,
-            self._started,
+            self._started.wall,
             sum(len(found.targets) for found in self._found.values()),
             next((health for health in healths if isinstance(health, ReloadHealth)), None),
             next((health for health in healths if isinstance(health, DiscoveryHealth)), None),
+            self.stalled,
         )
 
-    def _follow(self, targets: Sequence[Target], at: Moment) -> None:
-        wanted = {(target.namespace or "", target.name): target for target in targets}
+    def _follow(self, wanted: Mapping[_Key, Target], at: Moment) -> None:
         clusters = dict(self._clusters)
         delays = itertools.count(0, _STAGGER)
         for key, cluster in clusters.items():
-            if cluster.job and key not in wanted:
+            if key not in wanted and not cluster.store.view.removed:
                 self._stop(cluster, at)
         for key, target in wanted.items():
-            cluster = clusters[key] = clusters.get(key) or PolledCluster(target, self._settings)
-            if cluster.job is None or cluster.store.view.target != target:
+            _, _, clusterless = key
+            known = clusters.get(key)
+            cluster = clusters[key] = known or PolledCluster(
+                target, self._settings, self._external_url, clusterless
+            )
+            starting = known is None or known.store.view.removed
+            if starting or cluster.store.view.target != target:
+                cluster.forget_at = NEVER
                 cluster.store.retarget(target, at)
-            if cluster.job is None:
-                self._start(cluster, next(delays))
+            if starting and not clusterless:
+                self._start(cluster, next(delays), at)
         self._clusters = dict(sorted(clusters.items()))
 
-    def _start(self, cluster: PolledCluster, delay: float) -> None:
-        cluster.forget_at = NEVER
+    def _start(self, cluster: PolledCluster, delay: float, at: Moment) -> None:
+        cluster.store.expect_poll(delay + self._settings.interval, at)
         cluster.job = self._scheduler.every(self._settings.interval, cluster.poll, delay)
 
     def _stop(self, cluster: PolledCluster, at: Moment) -> None:
@@ -114,3 +144,21 @@ class Fleet:
         cluster.forget_at = at.monotonic + COUNTER_RETENTION
         cluster.store.remove(at)
         cluster.poller.close()
+
+
+def _wanted(results: Iterable[DiscoveryResult]) -> dict[_Key, Target]:
+    wanted = {}
+    for found in results:
+        for target in found.targets:
+            wanted[target.namespace or "", target.name, False] = target
+        for service in found.clusterless:
+            wanted[service.namespace, service.name, True] = _stand_in(service)
+    return wanted
+
+
+def _stand_in(service: ClusterlessService) -> Target:
+    """Gives a RayService that names no cluster a place for its conditions."""
+    nowhere = Endpoint("", NoToken(""))
+    return Target(
+        service.name, nowhere, service.labels, service.namespace, service.name, service_state=service.state
+    )

@@ -6,11 +6,13 @@ from collections import deque
 
 from exporter.errors import FetchError
 from exporter.log.throttle import LogThrottle
+from exporter.polling.lookups import Lookups
 from exporter.polling.settings import PollSettings
-from exporter.polling.store import ClusterStore, now
+from exporter.polling.store import ClusterStore
 from exporter.serve.client import RayClient
 from exporter.serve.reader import SnapshotReader
 from exporter.serve.snapshot import Controller
+from exporter.tracking.clock import now
 
 _SLOW = 0.1
 _SLOW_IN_A_ROW = 5
@@ -33,6 +35,7 @@ class Poller:
         endpoint = store.view.target.endpoint
         self._client = RayClient(endpoint, settings.timeout, settings.max_size)
         self._reader = SnapshotReader(endpoint.api_type)
+        self._lookups = Lookups(store, self._reader.redactor)
         self._recent: deque[float] = deque(maxlen=_SLOW_IN_A_ROW)
         self._version_of: Controller | None = None
         self._version_due = 0.0
@@ -45,9 +48,12 @@ class Poller:
             self.close()
             self._client = RayClient(endpoint, self._settings.timeout, self._settings.max_size)
             self._reader.api_type = endpoint.api_type
+        self._reader.wanted_configs = self.store.view.target.wanted_configs
         try:
             snapshot = self._client.snapshot(self._reader)
             self.store.answered(snapshot, self._client.seconds, now())
+            if snapshot.controller:
+                self._lookups.start(self._client)
             self._learn_version(snapshot.controller)
         except FetchError as error:
             self.store.failed(error, self._client.seconds, now())
@@ -57,7 +63,10 @@ class Poller:
         log.debug("The poll took %.1f ms.", self._client.seconds * 1000, extra={"fields": fields})
         self._recent.append(self._client.seconds)
         rest = rest_after(self._recent, self._settings.stale_after)
-        return rest if rest and rest + self._client.seconds > self._settings.interval else 0
+        if rest + self._client.seconds <= self._settings.interval:
+            rest = 0
+        self.store.expect_poll(rest or self._settings.interval, now())
+        return rest
 
     def close(self) -> None:
         self._client.close()

@@ -1,90 +1,133 @@
 """Keeps the view of one cluster up to date."""
 
 import threading
-import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from exporter.discovery.target import Target
 from exporter.errors import FetchError
 from exporter.serve.snapshot import Snapshot
-from exporter.tracking.events import Event
-from exporter.tracking.state import Moment
+from exporter.text import duration
+from exporter.tracking.clock import NEVER, Moment, Since
+from exporter.tracking.departures import NO_FINDINGS, Findings
+from exporter.tracking.polls import Outage, Polls
+from exporter.tracking.state import Step
 from exporter.tracking.tracker import advance, age
-from exporter.tracking.view import ClusterView, Outage, Polls, expected_applications
+from exporter.verdict.clusters import judge
+from exporter.verdict.incidents import follow_incidents
+from exporter.verdict.memory import Memory, recall
+from exporter.verdict.view import ClusterView, News, expected_applications
 
-Listener = Callable[[ClusterView, Sequence[Event], Moment], None]
+# It is called with the cluster's lock held, so it must never wait.
+Listener = Callable[[ClusterView, News], None]
 
 _NO_CONTROLLER = (
     "Serve is not running, or its controller is down. Deploy a config, or check the controller's log."
 )
 
 
-def now() -> Moment:
-    return Moment(time.time(), time.monotonic())
-
-
 class ClusterStore:
     """Read `view` from any thread. Listeners hear of each change, in order."""
 
-    def __init__(self, target: Target, stale_after: float, listeners: Sequence[Listener] = ()) -> None:
-        self.view = ClusterView(target, expected=target.expected or frozenset())
+    def __init__(
+        self,
+        target: Target,
+        stale_after: float,
+        listeners: Sequence[Listener] = (),
+        clusterless: bool = False,
+    ) -> None:
+        self.view = ClusterView(target, expected=target.expected or frozenset(), clusterless=clusterless)
         self._stale_after, self._listeners = stale_after, listeners
+        self._overdue_at = NEVER
         self._lock = threading.Lock()
+
+    def recall(self, memory: Memory, at: Moment) -> None:
+        """Before the first poll."""
+        with self._lock:
+            self.view = recall(self.view, memory, at)
+
+    def expect_poll(self, within: float, at: Moment) -> None:
+        """Says when the next poll should begin. If none ends in time, the cluster stops being up."""
+        self._overdue_at = at.monotonic + max(self._stale_after, 2 * within + 1)
 
     def answered(self, snapshot: Snapshot, seconds: float, at: Moment) -> None:
         with self._lock:
             view = self.view
-            state, events = advance(view.state, snapshot, at, self._stale_after)
+            self._overdue_at = NEVER
+            state, step = advance(view.state, snapshot, at, self._stale_after)
             outage = None if snapshot.controller else self._outage("no_controller", _NO_CONTROLLER, at)
             polls = Polls(view.polls.total + 1, view.polls.failures, seconds, at.wall, outage)
             expected = expected_applications(view.target, view.expected, state)
-            self._publish(
-                ClusterView(view.target, state, polls, expected, view.ray_version, view.removed), at, events
-            )
+            self._publish(view._replace(state=state, polls=polls, expected=expected), step)
 
     def failed(self, error: FetchError, seconds: float, at: Moment) -> None:
         with self._lock:
             before = self.view.polls
+            self._overdue_at = NEVER
             failures = {**before.failures, error.reason: before.failures[error.reason] + 1}
             outage = self._outage(error.reason, str(error), at)
-            polls = Polls(before.total + 1, failures, seconds, before.last_success, outage)
-            self._publish(replace(self.view, polls=polls, state=age(self.view.state, at, answered=False)), at)
+            self._age(
+                self.view._replace(
+                    polls=Polls(before.total + 1, failures, seconds, before.last_success, outage)
+                ),
+                at,
+            )
+
+    def learn(self, findings: Findings, at: Moment) -> None:
+        """Takes what Ray said of replicas that left or are hidden."""
+        with self._lock:
+            self._age(self.view, at, findings)
 
     def tick(self, at: Moment) -> None:
-        """Withdraws stale state on time even while a poll hangs."""
+        """Lets time pass while no answer comes, so that old state never passes for current."""
+        view = self.view
+        overdue = at.monotonic >= self._overdue_at and not view.removed
+        if not (overdue or view.polls.outage or view.removed or view.clusterless):
+            return
         with self._lock:
-            state = age(
-                self.view.state, at, answered=self.view.polls.outage is None and not self.view.removed
-            )
-            if state is not self.view.state:
-                self._publish(replace(self.view, state=state), at)
+            view = self.view
+            if at.monotonic >= self._overdue_at and not view.removed:
+                self._overdue_at = NEVER
+                text = (
+                    f"no poll has ended for over {duration(self._stale_after)}. "
+                    "Check that the address resolves, and that --poll.timeout is below --poll.stale-after."
+                )
+                view = view._replace(polls=view.polls._replace(outage=self._outage("stalled", text, at)))
+            self._age(view, at)
 
     def retarget(self, target: Target, at: Moment) -> None:
         with self._lock:
             view = self.view
-            # A name that this cluster never had belongs to the upgrade that has just begun.
-            had = (
-                view.expected
-                if view.target.expected is None
-                else view.expected & view.state.applications.keys()
-            )
-            expected = expected_applications(target, frozenset(had), view.state)
-            self._publish(replace(view, target=target, expected=expected, removed=False), at)
+            had = view.expected
+            if view.target.expected is not None:
+                # A name that this cluster never had belongs to the upgrade that has just begun.
+                had = had.intersection(view.state.applications)
+            expected = expected_applications(target, had, view.state)
+            if view.removed:  # its last answer may be minutes old
+                view = view._replace(state=view.state._replace(stale=True))
+            self._publish(view._replace(target=target, expected=expected, removed=False), Step(at))
 
     def learn_version(self, ray_version: str, at: Moment) -> None:
         with self._lock:
-            self._publish(replace(self.view, ray_version=ray_version), at)
+            self._publish(self.view._replace(ray_version=ray_version), Step(at))
 
     def remove(self, at: Moment) -> None:
         with self._lock:
-            self._publish(replace(self.view, removed=True), at)
+            self._publish(self.view._replace(removed=True), Step(at))
 
     def _outage(self, reason: str, text: str, at: Moment) -> Outage:
         before = self.view.polls.outage
-        return Outage(reason, text, before.since if before else at.wall)
+        return Outage(reason, text, before.since if before else Since(*at))
 
-    def _publish(self, view: ClusterView, at: Moment, events: Sequence[Event] = ()) -> None:
-        self.view = view
+    def _age(self, view: ClusterView, at: Moment, findings: Findings = NO_FINDINGS) -> None:
+        step = Step(at)
+        answered = bool(view.polls.controller_up) and not view.removed
+        self._publish(view._replace(state=age(step, view.state, answered, findings)), step)
+
+    def _publish(self, view: ClusterView, step: Step) -> None:
+        events = step.recorder.events
+        view = view._replace(verdict=judge(view, step.now))
+        verdict, incidents = follow_incidents(view, [*events, *step.revised_events])
+        self.view = view = view._replace(verdict=verdict)
+        news = News(events, step.revised_events, step.releases, incidents)
         for listener in self._listeners:
-            listener(view, events, at)
+            listener(view, news)

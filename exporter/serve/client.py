@@ -40,11 +40,18 @@ class RayClient:
     def version(self) -> str | None:
         """Only a nicety, so it neither fails nor holds up the next poll for long."""
         try:
-            _, body = self._transport.get("/api/ray/version", self._auth(), min(self._timeout, 1))
+            _, body = self._transport.get("/api/ray/version", self.token_headers(), min(self._timeout, 1))
         except FetchError:
             return None
         version = parse_version(body)
         return version if version and re.fullmatch(r"[\w.+-]{1,64}", version) else None
+
+    def look_up(self, path: str, token_headers: dict[str, str]) -> bytes:
+        """Any other endpoint's answer."""
+        status, body = self._transport.get(path, token_headers, self._timeout)
+        if status != 200:
+            raise FetchError("http_error", f"it answered HTTP {status}")
+        return body
 
     def close(self) -> None:
         self._transport.close()
@@ -55,19 +62,20 @@ class RayClient:
         path = "/api/serve/applications/" + ("" if api_type == "all" else f"?api_type={api_type}")
         began = time.monotonic()
         try:
-            status, body = self._transport.get(path, self._auth(), self._timeout)
+            status, body = self._transport.get(path, self.token_headers(), self._timeout)
             if status == 401 and self._token:
                 # Ray answers 401 to a missing token, and also to a token when its auth is off.
                 self._wants_token = not self._wants_token
                 left = began + self._timeout - time.monotonic()
-                status, body = self._transport.get(path, self._auth(), left)
+                status, body = self._transport.get(path, self.token_headers(), left)
         finally:
             self.seconds = time.monotonic() - began
         if status != 200:
             raise self._refusal(status)
         return body
 
-    def _auth(self) -> dict[str, str]:
+    def token_headers(self) -> dict[str, str]:
+        """What Ray last accepted."""
         if not (self._token and self._wants_token):
             return {}
         return dict.fromkeys(("Authorization", "X-Ray-Authorization"), f"Bearer {self._token}")

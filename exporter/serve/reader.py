@@ -2,76 +2,140 @@
 
 import hashlib
 import json
-import math
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Mapping
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from msgspec import Raw
 from xxhash import xxh3_128_digest
 
 from exporter.errors import FetchError
 from exporter.net.endpoint import ApiType
-from exporter.serve import wire
-from exporter.serve.problems import problem_reason, start_failures
+from exporter.serve import problems, wire
+from exporter.serve.changes import config_changes
+from exporter.serve.echo import is_echo_of
+from exporter.serve.placements import Placements
+from exporter.serve.redactor import Redactor
 from exporter.serve.scaling import policy_name, read_autoscaling, read_target
-from exporter.serve.scrub import scrub, secrets_in, spellings
-from exporter.serve.snapshot import Application, Controller, Deployment, Snapshot
+from exporter.serve.snapshot import Application, Controller, Deployment, Message, Proxy, Snapshot
+from exporter.serve.tracebacks import find_error
 
-_RELEASES_REMEMBERED = 5
+Config = Mapping[str, Any]
 
-Secrets = frozenset[str]
+_NO_MESSAGE = Message()
+_PLACEMENT = attrgetter("replica_id", "actor_id", "node_id", "node_ip", "pid", "log_file_path")
+_SLOW_TO_INSTALL = {"pip", "uv", "conda", "container", "image_uri", "working_dir", "py_modules"}
 
 
-class _Known(NamedTuple):
+class _Entry(NamedTuple):
     fingerprint: bytes
     capacity: float | None
-    read: Application
-    config: object
+    application: Application
+    config: Config | None  # the last that Ray showed
     deployment_fingerprints: dict[str, bytes]
-    deployment_secrets: dict[str, Secrets]
-    # Newest first: an error can outlive the config whose secret it quotes.
-    secrets: tuple[Secrets, ...]
 
 
 class SnapshotReader:
+    """Reads one cluster's answers. It keeps their configs, which hold secrets, to itself."""
+
     def __init__(self, api_type: ApiType) -> None:
         self.api_type = api_type
-        self._known: dict[str, _Known] = {}
+        self.wanted_configs: Mapping[str, Config] = {}
+        self.redactor = Redactor()
+        self._entries: dict[str, _Entry] = {}
 
     def read(self, body: bytes, token: str | None = None) -> Snapshot:
         try:
             answer, pieces = wire.parse_answer(body)
         except wire.MALFORMED:
             raise _not_details() from None
-        info = answer["controller_info"] or {}
-        proxies = {
-            node: (proxy or {}).get("status") or "UNKNOWN"
-            for node, proxy in (answer.get("proxies") or {}).items()
-        }
-        capacity = answer.get("target_capacity")
-        if not (actor := info.get("actor_id")):
-            return Snapshot(None, proxies, capacity, {}, frozenset())
+        snapshot = _read_cluster(answer, self.api_type)
+        if snapshot.controller is None:
+            return snapshot
         if pieces is None:
             raise _not_details()
 
-        password = (answer.get("http_options") or {}).get("ssl_keyfile_password")
-        cluster_secrets = frozenset(str(secret) for secret in (token, password) if secret)
-        known, unreadable = {}, set()
+        self.redactor.learn_credentials(token, (answer.get("http_options") or {}).get("ssl_keyfile_password"))
+        capacity = snapshot.target_capacity
+        entries, unreadable = {}, set()
         for name, piece in pieces.items():
-            entry = self._known.get(name)
-            if not (entry and entry.fingerprint == _fingerprint(piece) and entry.capacity == capacity):
+            entry, fingerprint = self._entries.get(name), _fingerprint(piece)
+            if not (entry and entry.fingerprint == fingerprint and entry.capacity == capacity):
                 try:
-                    entry = _read_application(piece, capacity, entry, cluster_secrets)
+                    entry = self._read_application(name, piece, fingerprint, capacity)
                 except wire.MALFORMED:
                     unreadable.add(name)
             if entry:
-                known[name] = entry
-        self._known = known
+                entries[name] = entry
+        self._entries = entries
+        self.redactor.keep_only(pieces.keys())
 
-        others = {name for name, entry in known.items() if self.api_type not in ("all", entry.read.source)}
-        left_out = others | unreadable
-        applications = {name: entry.read for name, entry in known.items() if name not in left_out}
-        controller = Controller(actor, info.get("worker_id"))
-        return Snapshot(controller, proxies, capacity, applications, frozenset(unreadable - others))
+        unwatched = {
+            name for name, entry in entries.items() if self.api_type not in ("all", entry.application.source)
+        }
+        left_out = unwatched | unreadable
+        return snapshot._replace(
+            applications={name: entry.application for name, entry in entries.items() if name not in left_out},
+            unreadable=frozenset(unreadable - unwatched),
+            unapplied=frozenset(
+                name
+                for name, wanted in self.wanted_configs.items()
+                if name in entries and not is_echo_of(wanted, entries[name].config)
+            ),
+        )
+
+    def _read_application(self, name: str, piece: Raw, fingerprint: bytes, capacity: float | None) -> _Entry:
+        before = self._entries.get(name)
+        sent, pieces = wire.parse_application(piece)
+        fingerprints = {member: _fingerprint(part) for member, part in pieces.items()}
+        old = before.deployment_fingerprints if before and before.capacity == capacity else {}
+        changed = {
+            member: wire.parse_deployment(part)
+            for member, part in pieces.items()
+            if fingerprints[member] != old.get(member)
+        }
+
+        config: Config | None = sent.get("deployed_app_config")
+        old_config = before.config if before else None
+        version = before.application.version if before else None
+        changes = before.application.changes if before else ()
+        if config is not None and config != old_config:
+            self.redactor.learn(name, None, config)
+            version = _digest(config)
+            changes = () if old_config is None else config_changes(old_config, config)
+        for member, (fields, _) in changed.items():
+            self.redactor.learn(name, member, fields.get("deployment_config"))
+
+        def redact(text: str) -> str:
+            return self.redactor.redact(name, text)
+
+        deployments = {
+            member: before.application.deployments[member]
+            if before and member not in changed
+            else _read_deployment(*changed[member], capacity, redact)
+            for member in pieces
+        }
+        source = _source(sent, before)
+        if source == "imperative":
+            versions = {member: each.target_version for member, each in deployments.items()}
+            version, changes = _digest(versions) if any(versions.values()) else version, ()
+        deployed = sent.get("last_deployed_time_s")
+        application = Application(
+            status=sent["status"],
+            message=_read_message(sent["status"], None, sent.get("message") or "", redact),
+            route_prefix=sent.get("route_prefix"),
+            source=source,
+            last_deployed=deployed if deployed is not None and 0 <= deployed < 2**35 else None,
+            version=version,
+            changes=changes,
+            policy=policy_name((config or {}).get("autoscaling_policy")),
+            external_scaler=bool(sent.get("external_scaler_enabled")),
+            deployments=deployments,
+        )
+        if config is None and source == "declarative":
+            config = old_config
+        return _Entry(fingerprint, capacity, application, config, fingerprints)
 
 
 def _fingerprint(piece: Raw) -> bytes:
@@ -82,94 +146,88 @@ def _not_details() -> FetchError:
     return FetchError("bad_response", "the answer is not Serve's details")
 
 
-def _read_application(
-    piece: Raw, capacity: float | None, before: _Known | None, cluster_secrets: Secrets
-) -> _Known:
-    sent, pieces = wire.parse_application(piece)
-    fingerprints = {name: _fingerprint(part) for name, part in pieces.items()}
-    old = before.deployment_fingerprints if before and before.capacity == capacity else {}
-    changed = {
-        name: wire.parse_deployment(part)
-        for name, part in pieces.items()
-        if fingerprints[name] != old.get(name)
+def _read_cluster(answer: wire.Answer, api_type: ApiType) -> Snapshot:
+    controller = None
+    info = answer["controller_info"] or {}
+    if actor := info.get("actor_id"):
+        controller = Controller(actor, info.get("worker_id"), info.get("node_id"), info.get("log_file_path"))
+    proxies = {
+        node: Proxy((proxy or {}).get("status") or "UNKNOWN", (proxy or {}).get("actor_id"))
+        for node, proxy in (answer.get("proxies") or {}).items()
     }
+    location = answer.get("proxy_location")
+    wants_proxies = location not in ("Disabled", "NoServer") if location else bool(proxies)
+    capacity, config_id = answer.get("target_capacity"), answer.get("applied_config_id")
+    return Snapshot(controller, proxies, wants_proxies, capacity, api_type, config_id)
 
-    config = sent.get("deployed_app_config")
-    deployment_secrets = {
-        name: before.deployment_secrets[name]
-        if before and name not in changed
-        else frozenset(secrets_in(changed[name].get("deployment_config")))
-        for name in pieces
-    }
-    same_config = before is not None and before.config == config
-    secrets = before.secrets if before else ()
-    if not (before and same_config and before.deployment_secrets == deployment_secrets):
-        current = frozenset(secrets_in(config)).union(*deployment_secrets.values())
-        secrets = tuple(dict.fromkeys([current, *secrets]))[:_RELEASES_REMEMBERED]
 
-    def clean(message: str | None) -> str:
-        return scrub(message, spellings(cluster_secrets.union(*secrets))) if message else ""
-
-    deployed = sent.get("last_deployed_time_s")
-    application = Application(
-        status=sent["status"],
-        message=clean(sent.get("message")),
-        problem=problem_reason(sent["status"], sent.get("message") or ""),
-        route_prefix=sent.get("route_prefix"),
-        source=_source(sent, before),
-        last_deployed=deployed if deployed is not None and 0 <= deployed < 2**35 else None,
-        config=before.read.config if before and same_config else _digest(config),
-        policy=policy_name((config or {}).get("autoscaling_policy")),
-        external_scaler=bool(sent.get("external_scaler_enabled")),
-        deployments={
-            name: before.read.deployments[name]
-            if before and name not in changed
-            else _read_deployment(changed[name], capacity, clean(changed[name].get("message")))
-            for name in pieces
-        },
-    )
-    return _Known(
-        _fingerprint(piece), capacity, application, config, fingerprints, deployment_secrets, secrets
+def _read_message(status: str, trigger: str | None, said: str, redact: Callable[[str], str]) -> Message:
+    reason = problems.problem_reason(status, said)
+    says_start_failed = problems.says_start_failed(trigger, said)
+    if not (said or reason or says_start_failed):
+        return _NO_MESSAGE
+    text = redact(said) if said else ""
+    return Message(
+        text=text,
+        reason=reason,
+        error=find_error(text) if reason else None,
+        says_start_failed=says_start_failed,
+        start_failures=problems.start_failures(said),
+        has_room=problems.has_room(said),
     )
 
 
-def _read_deployment(sent: wire.Deployment, capacity: float | None, message: str) -> Deployment:
-    replicas: dict[str, str] = {}
-    counts: dict[str, int] = {}
-    oldest = math.inf
-    for replica in sent.get("replicas") or ():
-        state = replicas[replica["replica_id"]] = replica["state"]
-        counts[state] = counts.get(state, 0) + 1
-        if (started := replica.get("start_time_s")) and started < oldest:
-            oldest = started
-    said = sent.get("message") or ""
+def _read_deployment(
+    sent: wire.Deployment, replicas: list[wire.Replica], capacity: float | None, redact: Callable[[str], str]
+) -> Deployment:
+    states = {replica.replica_id: replica.state for replica in replicas}
+    counts = dict(Counter(states.values()))
+    start_times = [replica.start_time_s for replica in replicas if replica.start_time_s]
+    config = sent.get("deployment_config") or {}
+    runtime_env = (config.get("ray_actor_options") or {}).get("runtime_env")
     trigger = sent.get("status_trigger")
     return Deployment(
         status=sent["status"],
         trigger=trigger,
-        message=message,
-        problem=problem_reason(sent["status"], said),
-        says_start_failed=trigger == "REPLICA_STARTUP_FAILED" or "failed to start" in said,
-        start_failures=start_failures(said),
+        message=_read_message(sent["status"], trigger, sent.get("message") or "", redact),
         target=read_target(sent, counts, capacity),
         target_capacity=capacity,
-        autoscaling=read_autoscaling(
-            (sent.get("deployment_config") or {}).get("autoscaling_config"), capacity
-        ),
-        replicas=replicas,
+        autoscaling=read_autoscaling(config.get("autoscaling_config"), capacity),
+        replicas=states,
         replica_counts=counts,
-        dead_replicas=tuple(dead["replica_id"] for dead in sent.get("recent_dead_replicas") or ()),
-        oldest_start=oldest,
+        placements=Placements.pack(map(_PLACEMENT, replicas)),
+        unplaced=tuple(
+            [each.replica_id for each in replicas if not each.node_id and each.state == "STARTING"]
+        ),
+        dead_replicas=tuple([dead["replica_id"] for dead in sent.get("recent_dead_replicas") or ()]),
+        start_times=(min(start_times), max(start_times)) if start_times else None,
+        target_version=sent.get("target_version"),
+        updated_replicas=sent.get("num_running_replicas_at_target_version"),
+        required_resources=_required_resources(sent),
+        installs_runtime_env=isinstance(runtime_env, dict) and any(map(runtime_env.get, _SLOW_TO_INSTALL)),
     )
 
 
-def _source(sent: wire.Application, before: _Known | None) -> str:
+def _required_resources(sent: wire.Deployment) -> dict[str, float]:
+    resources = sent.get("required_resources")
+    if resources is None:  # Ray 2.9 has only the options that they come from
+        options = (sent.get("deployment_config") or {}).get("ray_actor_options") or {}
+        resources = {
+            "CPU": options.get("num_cpus"),
+            "GPU": options.get("num_gpus"),
+            "memory": options.get("memory"),
+            **(options.get("resources") or {}),
+        }
+    return {name: amount for name, amount in resources.items() if amount}
+
+
+def _source(sent: wire.Application, before: _Entry | None) -> str:
     if (source := sent.get("source")) in ("declarative", "imperative"):
         return str(source)
     # The config is null for serve.run, but also while a declarative application is DELETING.
-    had_config = before is not None and before.read.source == "declarative"
+    had_config = before is not None and before.application.source == "declarative"
     return "declarative" if sent.get("deployed_app_config") is not None or had_config else "imperative"
 
 
-def _digest(config: object) -> str | None:
-    return None if config is None else hashlib.sha256(json.dumps(config, sort_keys=True).encode()).hexdigest()
+def _digest(config: object) -> str:
+    return hashlib.sha256(json.dumps(config, sort_keys=True).encode()).hexdigest()

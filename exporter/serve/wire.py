@@ -16,10 +16,17 @@ from typing_extensions import Required, TypedDict
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 
 
-class Replica(TypedDict, total=False):
-    replica_id: Required[str]
-    state: Required[str]
-    start_time_s: float | None
+class Replica(msgspec.Struct, gc=False):
+    """There can be thousands in one deployment, so msgspec reads them as it cuts."""
+
+    replica_id: str
+    state: str
+    start_time_s: float | None = None
+    actor_id: str | None = None
+    node_id: str | None = None
+    node_ip: str | None = None
+    pid: Annotated[int, msgspec.Meta(ge=-1, lt=2**53)] | None = None
+    log_file_path: str | None = None
 
 
 class DeadReplica(TypedDict):
@@ -28,6 +35,10 @@ class DeadReplica(TypedDict):
 
 class ActorOptions(TypedDict, total=False):
     runtime_env: Any
+    num_cpus: float | None
+    num_gpus: float | None
+    memory: float | None
+    resources: dict[str, float | None] | None
 
 
 class DeploymentConfig(TypedDict, total=False):
@@ -43,7 +54,9 @@ class Deployment(TypedDict, total=False):
     message: str | None
     target_num_replicas: Count | None
     deployment_config: DeploymentConfig | None
-    replicas: list[Replica] | None
+    target_version: str | None
+    num_running_replicas_at_target_version: Count | None
+    required_resources: dict[str, float | None] | None
     recent_dead_replicas: list[DeadReplica] | None
 
 
@@ -60,10 +73,13 @@ class Application(TypedDict, total=False):
 class Controller(TypedDict, total=False):
     actor_id: str | None
     worker_id: str | None
+    node_id: str | None
+    log_file_path: str | None
 
 
 class Proxy(TypedDict, total=False):
     status: str | None
+    actor_id: str | None
 
 
 class HttpOptions(TypedDict, total=False):
@@ -75,20 +91,21 @@ class Answer(TypedDict, total=False):
     proxies: dict[str, Proxy | None] | None
     target_capacity: Annotated[float, Field(ge=0, le=100)] | None
     http_options: HttpOptions | None
+    proxy_location: str | None
+    applied_config_id: str | None
 
 
 Pieces = dict[str, Raw]  # JSON that is not yet read, by name
 
 
-def _lazy_decoder(model: type, members: str) -> msgspec.json.Decoder[dict[str, Any]]:
-    fields = dict.fromkeys(model.__annotations__, Raw) | {members: Pieces | None}
+def _lazy_decoder(model: type, **members: object) -> msgspec.json.Decoder[dict[str, Any]]:
+    fields = dict.fromkeys(model.__annotations__, Raw) | members
     return msgspec.json.Decoder(typing.TypedDict("Cut", fields, total=False))  # type: ignore[operator]
 
 
-_LAZY_ANSWER, _LAZY_APPLICATION = (
-    _lazy_decoder(Answer, "applications"),
-    _lazy_decoder(Application, "deployments"),
-)
+_LAZY_ANSWER = _lazy_decoder(Answer, applications=Pieces | None)
+_LAZY_APPLICATION = _lazy_decoder(Application, deployments=Pieces | None)
+_LAZY_DEPLOYMENT = _lazy_decoder(Deployment, replicas=list[Replica] | None)
 _ANSWER, _APPLICATION, _DEPLOYMENT = TypeAdapter(Answer), TypeAdapter(Application), TypeAdapter(Deployment)
 MALFORMED = (ValueError, RecursionError, msgspec.MsgspecError)
 
@@ -110,8 +127,10 @@ def parse_application(piece: Raw) -> tuple[Application, Pieces]:
     return _APPLICATION.validate_json(msgspec.json.encode(fields)), deployments or {}
 
 
-def parse_deployment(piece: Raw) -> Deployment:
-    return _DEPLOYMENT.validate_json(bytes(piece))
+def parse_deployment(piece: Raw) -> tuple[Deployment, list[Replica]]:
+    fields = _LAZY_DEPLOYMENT.decode(piece)
+    replicas = fields.pop("replicas", None)
+    return _DEPLOYMENT.validate_json(msgspec.json.encode(fields)), replicas or []
 
 
 def parse_version(body: bytes) -> str | None:

@@ -17,8 +17,9 @@ from exporter.net.transport import Transport
 from exporter.polling.poller import Poller
 from exporter.polling.settings import PollSettings
 from exporter.polling.store import ClusterStore
-from exporter.status.build import build_status, select
+from exporter.status.build import build_status
 from exporter.status.document import Status
+from exporter.status.selection import select
 from exporter.status.verbose import render_text
 from exporter.text import printable
 

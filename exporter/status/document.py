@@ -1,19 +1,32 @@
 """The status document. The API, `status -v` and the status page are views of it."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from exporter.discovery.target import Role
+from exporter.discovery.target import Role, Upgrade
+from exporter.tracking.state import ReleaseResult
+from exporter.verdict.kinds import Severity
+from exporter.verdict.model import Availability, Health
 
-Scaling = Literal["stable", "scaling up", "scaling down", "at maximum"]
-Health = Literal["failing", "attention", "ok"]
+Scaling = Literal[
+    "stable", "scaling up", "scaling down", "at maximum", "starting", "rolling out", "below target"
+]
 
 _Time = Annotated[datetime, Field(examples=["2027-01-02T09:30:00Z"])]
 _Application = Annotated[str | None, Field(description="Null for the cluster as a whole.", examples=["shop"])]
 _Deployment = Annotated[str | None, Field(description="Null above a deployment.", examples=["Ranker"])]
-_Health = Annotated[Health, Field(description="Orders the lists: failing comes first.")]
+_Health = Annotated[
+    Health,
+    Field(description="`failing` with a critical condition; `attention` with a warning, or while changing."),
+]
+_Availability = Annotated[Availability, Field(description="Whether requests have somewhere to go.")]
+_Exception = Annotated[str | None, Field(description="The error's class.", examples=["ConnectionError"])]
+_Cause = Annotated[str | None, Field(description="Why the last replica failed.", examples=["out_of_memory"])]
+_Incident = Annotated[
+    str | None, Field(description="The id of the open incident.", examples=["3f9a1c07b2e4"])
+]
 _Withheld = Annotated[
     str | None, Field(description="Set when Ray's messages are left out; it says how to get them.")
 ]
@@ -29,11 +42,81 @@ class Problem(BaseModel):
     deployment: _Deployment
     since: Since
     error: str | None = Field(
-        description="The last line of Ray's message.", examples=["ConnectionError: database is unreachable"]
+        description="The exception that ended the traceback, or else why the last replica failed.",
+        examples=["ConnectionError: database is unreachable"],
+    )
+    exception: _Exception
+    cause: _Cause
+    required_resources: dict[str, float] | None = Field(
+        description="What a replica that waits for a node needs.", examples=[{"GPU": 1}]
     )
     message: str | None = Field(
         description="Ray's message, without secrets. The middle of a long one is cut."
     )
+
+
+class Condition(BaseModel):
+    """One thing that is wrong. Its alert fires once it has lasted for the rule's `for`."""
+
+    kind: str = Field(description="As in the `condition` label.", examples=["down"])
+    alert: str = Field(examples=["RayServeApplicationDown"])
+    severity: Severity
+    since: Since
+    application: _Application
+    deployment: _Deployment
+    reason: str | None = Field(examples=["startup_failed"])
+    error: str | None = Field(examples=["ConnectionError: database is unreachable"])
+    exception: _Exception
+    cause: _Cause
+    summary: str = Field(examples=["shop is down"])
+    details: list[str] = Field(
+        examples=[["0/2 replicas of Ranker live", "startup_failed", "ConnectionError"]]
+    )
+    advice: str = Field(examples=["Roll back if a release came just before."])
+    incident: _Incident
+
+
+class Replica(BaseModel):
+    """A replica that failed, or was drained."""
+
+    id: str = Field(examples=["o9drj8m7"])
+    cause: str = Field(
+        description="crashed, out_of_memory, node_lost, health_check or unknown. If planned, drained.",
+        examples=["health_check"],
+    )
+    error: str | None = Field(examples=["ConnectionError: database is unreachable"])
+    node_id: str | None
+    node_ip: str | None = Field(examples=["10.0.3.7"])
+    pid: int | None = Field(examples=[881])
+    log_file: str | None = Field(
+        description="Under Ray's log folder on that node.",
+        examples=["/serve/replica_shop_Ranker_o9drj8m7.log"],
+    )
+    dashboard_url: str | None = Field(description="Its actor in Ray's dashboard.")
+
+
+class FailedReplica(Replica):
+    time: _Time
+
+
+class Change(BaseModel):
+    """One setting that a redeploy changed. A value is null if it was absent, or is withheld."""
+
+    path: str = Field(examples=["import_path"])
+    before: Any = Field(examples=["shop.v1:app"])
+    after: Any = Field(examples=["shop.v2:app"])
+
+
+class Release(BaseModel):
+    """One deploy of an application."""
+
+    started: _Time
+    ended: _Time | None
+    seconds: float | None = Field(description="From its start to its result.", examples=[42.5])
+    result: ReleaseResult
+    first: bool = Field(description="It created the application.")
+    config_id: str | None = Field(description="The `config_id` of the Serve config.", examples=["9f2c1ab"])
+    changes: list[Change]
 
 
 class Decision(BaseModel):
@@ -55,10 +138,16 @@ class Autoscaling(BaseModel):
 class Deployment(BaseModel):
     name: str = Field(examples=["Ranker"])
     health: _Health
+    availability: _Availability
     status: str = Field(examples=["HEALTHY"])
     status_trigger: str | None = Field(examples=["UPSCALE_COMPLETED"])
     running_replicas: int = Field(examples=[3])
     target_replicas: int | None = Field(examples=[3])
+    updated_replicas: int | None = Field(
+        description="Running replicas of the newest release, if Ray shows it."
+    )
+    last_start_seconds: float | None = Field(description="How long the last replica took to start.")
+    failed_replicas: list[FailedReplica] = Field(description="The last few, newest first.")
     replica_states: dict[str, int] = Field(examples=[{"RUNNING": 3}])
     scaling: Scaling
     autoscaling: Autoscaling | None
@@ -69,10 +158,13 @@ class Deployment(BaseModel):
 class Application(BaseModel):
     name: str = Field(examples=["shop"])
     health: _Health
+    availability: _Availability
     status: str = Field(examples=["RUNNING"])
     status_since: Since
     failing: list[str] = Field(description="The failed statuses that still hold, also while Ray retries.")
     problem: Problem | None
+    incident: _Incident
+    release: Release | None = Field(description="The latest that the exporter saw.")
     route_prefix: str | None = Field(examples=["/shop"])
     source: str = Field(examples=["declarative"])
     last_deployed: _Time | None
@@ -94,6 +186,8 @@ class Event(Count):
     time: _Time
     cluster: str = Field(examples=["default"])
     namespace: str | None
+    replicas: list[Replica] = Field(description="The first 100 of those that failed, or were drained.")
+    changes: list[Change] = Field(description="Of a redeploy.")
 
 
 class Notice(BaseModel):
@@ -110,6 +204,7 @@ class Cluster(BaseModel):
     )
     service: str | None = Field(description="Its RayService.")
     role: Role
+    upgrade: Upgrade | None = Field(description="What its RayService is doing.")
     traffic_ratio: float = Field(examples=[1])
     labels: dict[str, str] = Field(examples=[{"team": "search"}])
     address: str = Field(examples=["http://localhost:8265"])
@@ -122,6 +217,11 @@ class Cluster(BaseModel):
     counting_since: _Time | None = Field(description="The time of the baseline.")
     proxies: dict[str, int] = Field(examples=[{"HEALTHY": 2}])
     target_capacity: float | None = Field(description="In percent.")
+    applied_config_id: str | None = Field(description="The `config_id` of the last Serve config.")
+    conditions: list[Condition] = Field(
+        description="What is wrong with it and its applications, critical first."
+    )
+    incident: _Incident
     applications: list[Application] = Field(description="Empty once the state is stale.")
     summary: list[Count] = Field(description="Exactly the event counters on /metrics that are not 0.")
     notices: list[Notice]

@@ -1,11 +1,20 @@
 """Wording that the terminal and the status page share."""
 
+import json
 from datetime import datetime
 
 from exporter.status import document as doc
 from exporter.text import duration, lasted
+from exporter.verdict.notices import resources
 
-HIDDEN = "Ray lists no deployments. An earlier release may still be serving."
+_HIDDEN = {
+    "serving": "Ray lists no deployments. The earlier release still serves.",
+    "degraded": "Ray lists no deployments. The earlier release still serves, but has lost replicas.",
+    "unknown": "Ray lists no deployments. An earlier release may still be serving.",
+    "starting": "Ray lists no deployments yet.",
+    "down": "Ray lists no deployments, and nothing serves.",
+}
+_UPGRADES = {"upgrading": "upgrading", "rolling_back": "rolling back"}
 _DEFAULT_POLICY = "default_autoscaling_policy"
 
 
@@ -21,6 +30,8 @@ def ago(time: datetime, now: datetime) -> str:
 def cluster_facts(cluster: doc.Cluster, now: datetime) -> list[str]:
     if cluster.removed:
         return ["no longer watched"]
+    if not cluster.address:
+        return ["a RayService that names no cluster"]
     states = {True: "controller up", False: "no controller", None: "no answer"}
     facts = ["not polled yet" if cluster.up is None else states[cluster.controller_up]]
     if cluster.applications and not cluster.controller_up:
@@ -31,6 +42,10 @@ def cluster_facts(cluster: doc.Cluster, now: datetime) -> list[str]:
         facts.append(
             f"{cluster.role} cluster of {cluster.service} with {cluster.traffic_ratio:.0%} of traffic"
         )
+    if cluster.upgrade:
+        facts.append(_UPGRADES[cluster.upgrade])
+    if cluster.applied_config_id:
+        facts.append(f"config {cluster.applied_config_id}")
     if cluster.proxies:
         facts.append("proxies " + _by_state(cluster.proxies))
     if cluster.target_capacity is not None:
@@ -51,6 +66,48 @@ def application_facts(application: doc.Application, now: datetime) -> list[str]:
         "scaled by an external scaler" if application.external_scaler else "",
     ]
     return list(filter(None, facts))
+
+
+def hidden(application: doc.Application) -> str:
+    """What it means that Ray lists none of its deployments."""
+    return "It is being deleted." if application.status == "DELETING" else _HIDDEN[application.availability]
+
+
+def rollout(deployment: doc.Deployment) -> str:
+    """How far a release is. Empty if it is done, or Ray does not show it."""
+    updated, target = deployment.updated_replicas, deployment.target_replicas
+    old = deployment.running_replicas - (updated or 0)
+    if updated is None or target is None or not (old > 0 or deployment.scaling == "rolling out"):
+        return ""
+    return f"{updated} of {target} on the new release" + ("; the old one still serves" if old > 0 else "")
+
+
+def release(each: doc.Release, now: datetime) -> str:
+    """Such as `Release 9f2c1ab at 09:30:00Z (4m ago) succeeded after 42s`."""
+    name = "First release" if each.first else "Release"
+    result = "is under way" if each.seconds is None else f"{each.result} after {duration(each.seconds)}"
+    words = [name, each.config_id, f"at {each.started:%H:%M:%S}Z ({ago(each.started, now)})", result]
+    return " ".join(filter(None, words))
+
+
+def change(each: doc.Change) -> str:
+    """Only the path, if the values are withheld."""
+    if each.before is None and each.after is None:
+        return each.path
+    return f"{each.path}: {_value(each.before)} -> {_value(each.after)}"
+
+
+def _value(value: object) -> str:
+    if value is None:
+        return "(unset)"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def whereabouts(replica: doc.Replica) -> list[str]:
+    """Where a replica ran, as far as Ray said."""
+    node = " ".join(filter(None, [replica.node_ip, replica.node_id and f"({replica.node_id[:8]})"]))
+    named = {"node": node, "pid": replica.pid, "log": replica.log_file}
+    return [f"{name} {value}" for name, value in named.items() if value]
 
 
 def replicas(deployment: doc.Deployment) -> str:
@@ -74,7 +131,17 @@ def decision(each: doc.Decision, now: datetime) -> str:
 
 def problem(each: doc.Problem, now: datetime) -> str:
     where = "" if each.deployment is None else f" in {each.deployment}"
-    return f"{each.reason}{where} {_for(each.since, now)}".rstrip()
+    facts = [f"{each.reason}{where} {_for(each.since, now)}".rstrip()]
+    if each.cause and each.cause != "unknown":
+        facts.append(f"last replica: {each.cause}")
+    if each.required_resources:
+        facts.append(f"a replica needs {resources(each.required_resources)}")
+    return "; ".join(facts)
+
+
+def condition(each: doc.Condition, now: datetime) -> str:
+    """Such as `shop is down for 4m`."""
+    return f"{each.summary} {_for(each.since, now)}".rstrip()
 
 
 def _by_state(counts: dict[str, int]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from exporter.errors import UserError
+from exporter.errors import NotFoundError
 from exporter.serve.snapshot import Application, Snapshot
 
 _FIRST_SPACED_VERSION = (2, 53)
@@ -34,14 +34,14 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 def render_yaml(snapshot: Snapshot, ray_version: str | None, name: str | None) -> str:
     if name is None:
         status = {
-            "proxies": dict(snapshot.proxies),
+            "proxies": {node: proxy.status for node, proxy in snapshot.proxies.items()},
             "applications": {key: _application(each) for key, each in snapshot.applications.items()},
             "target_capacity": snapshot.target_capacity,
         }
     elif name in snapshot.applications:
         status = _application(snapshot.applications[name])
     else:
-        raise UserError(f'Application "{name}" does not exist.')
+        raise NotFoundError("application", name, snapshot.api_type)
     version = tuple(map(int, re.findall(r"\d+", ray_version or "")[:2])) or _FIRST_SPACED_VERSION
     dumper = _SpacedDumper if version >= _FIRST_SPACED_VERSION else _Dumper
     return yaml.dump(status, Dumper=dumper, sort_keys=False)
@@ -50,14 +50,14 @@ def render_yaml(snapshot: Snapshot, ray_version: str | None, name: str | None) -
 def _application(application: Application) -> dict[str, Any]:
     return {
         "status": application.status,
-        "message": application.message,
+        "message": application.message.text,
         "last_deployed_time_s": application.last_deployed,
         "deployments": {
             name: {
                 "status": deployment.status,
                 "status_trigger": deployment.trigger,
                 "replica_states": deployment.replica_counts,
-                "message": deployment.message,
+                "message": deployment.message.text,
             }
             for name, deployment in application.deployments.items()
         },

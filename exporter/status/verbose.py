@@ -8,9 +8,12 @@ import click
 
 from exporter.status import document as doc
 from exporter.status import phrases
-from exporter.text import printable
+from exporter.text import duration, printable
+from exporter.verdict.model import Health
 
 WIDTH = 80
+_CHANGES_SHOWN, _REPLICAS_SHOWN = 10, 3
+_SLOW_START = 10  # seconds
 NO_HISTORY = (
     "This is the present only: Ray keeps no history. For events and scaling decisions, "
     "ask a running daemon with --exporter URL, or add --store."
@@ -30,7 +33,7 @@ def render_text(status: doc.Status, has_history: bool) -> str:
     return "\n".join(lines).rstrip()
 
 
-def _line(indent: int, text: str, health: doc.Health | None = None, bold: bool = False) -> str:
+def _line(indent: int, text: str, health: Health | None = None, bold: bool = False) -> str:
     line = " " * indent + printable(text)
     if len(line) > WIDTH:
         line = textwrap.fill(line, WIDTH, subsequent_indent=" " * (indent + 2), break_on_hyphens=False)
@@ -42,6 +45,9 @@ def _cluster(cluster: doc.Cluster, now: datetime, has_history: bool) -> Iterator
     yield _line(
         2, "; ".join(phrases.cluster_facts(cluster, now)), None if cluster.controller_up else cluster.health
     )
+    for condition in cluster.conditions:
+        health: Health = "failing" if condition.severity == "critical" else "attention"
+        yield _line(2, f"{condition.severity.upper()}  {phrases.condition(condition, now)}", health)
     yield ""
     for application in cluster.applications:
         yield from _application(application, now)
@@ -59,15 +65,24 @@ def _cluster(cluster: doc.Cluster, now: datetime, has_history: bool) -> Iterator
 
 def _application(application: doc.Application, now: datetime) -> Iterator[str]:
     facts = phrases.application_facts(application, now)
-    glue = " " if facts and facts[0].startswith("for ") else ", "
-    heading = f"{application.name}  {application.status}" + (glue + ", ".join(facts) if facts else "")
+    status = (
+        f"{application.status} {facts.pop(0)}"
+        if facts and facts[0].startswith("for ")
+        else application.status
+    )
+    heading = f"{application.name}  " + ", ".join([status, application.availability, *facts])
     yield _line(0, heading, application.health, bold=True)
     if problem := application.problem:
         yield _line(2, f"Problem: {phrases.problem(problem, now)}")
-        if problem.error:
-            yield _line(4, problem.error)
+        yield from _error(4, problem.error)
+    release = application.release
+    if release and not (release.first and release.result == "succeeded"):
+        yield _line(2, phrases.release(release, now))
+        yield from (_line(4, phrases.change(change)) for change in release.changes[:_CHANGES_SHOWN])
+        if len(release.changes) > _CHANGES_SHOWN:
+            yield _line(4, f"and {len(release.changes) - _CHANGES_SHOWN} more")
     if application.deployments_hidden:
-        yield _line(2, phrases.HIDDEN)
+        yield _line(2, phrases.hidden(application))
     for deployment in application.deployments:
         yield from _deployment(deployment, problem, now)
 
@@ -75,6 +90,10 @@ def _application(application: doc.Application, now: datetime) -> Iterator[str]:
 def _deployment(deployment: doc.Deployment, shown_above: doc.Problem | None, now: datetime) -> Iterator[str]:
     heading = f"{deployment.name}  {deployment.status}  {phrases.replicas(deployment)}, {deployment.scaling}"
     yield _line(2, heading, None if deployment.health == "ok" else deployment.health)
+    if progress := phrases.rollout(deployment):
+        yield _line(4, progress)
+    if (deployment.last_start_seconds or 0) >= _SLOW_START:
+        yield _line(4, f"The last replica took {duration(deployment.last_start_seconds or 0)} to start")
     if bounds := deployment.autoscaling:
         policy = phrases.policy(bounds)
         yield _line(
@@ -82,8 +101,24 @@ def _deployment(deployment: doc.Deployment, shown_above: doc.Problem | None, now
         )
     for decision in deployment.decisions:
         yield _line(4, f"Scaled {phrases.decision(decision, now)}")
+    for replica in deployment.failed_replicas[:_REPLICAS_SHOWN]:
+        yield from _failed_replica(replica, now)
     problem = deployment.problem
     if problem and not (
         shown_above and (shown_above.deployment, shown_above.error) == (deployment.name, problem.error)
     ):
-        yield _line(4, f"Problem: {problem.reason}" + (f": {problem.error}" if problem.error else ""))
+        yield _line(4, f"Problem: {phrases.problem(problem, now)}")
+        yield from _error(6, problem.error)
+
+
+def _failed_replica(replica: doc.FailedReplica, now: datetime) -> Iterator[str]:
+    yield _line(4, f"Replica {replica.id} failed {phrases.ago(replica.time, now)}: {replica.cause}")
+    yield from _error(6, replica.error)
+    if whereabouts := phrases.whereabouts(replica):
+        yield _line(6, ", ".join(whereabouts))
+    if replica.dashboard_url:
+        yield " " * 6 + printable(replica.dashboard_url)  # a link must not be wrapped
+
+
+def _error(indent: int, error: str | None) -> Iterator[str]:
+    return (_line(indent, line) for line in (error or "").split("\n") if line)

@@ -1,99 +1,145 @@
 """One deployment, from one answer to the next."""
 
-from dataclasses import replace
-
-from exporter.serve.snapshot import Application, Deployment
-from exporter.tracking.events import DEPLOYMENT_EVENTS, Tally
+from exporter.serve.snapshot import FAILED_STATUSES, STOPPED_STATES, Application, Deployment
+from exporter.tracking import departures
+from exporter.tracking.clock import NEVER, Since
+from exporter.tracking.events import Tally
 from exporter.tracking.failures import follow_failure
-from exporter.tracking.replicas import follow_replicas
+from exporter.tracking.problems import deployment_problem
+from exporter.tracking.replicas import follow_replicas, guess_unlisted
+from exporter.tracking.starts import follow_starts
 from exporter.tracking.state import (
     COUNTER_RETENTION,
+    Capacity,
     Decision,
     DeploymentState,
     ExitCause,
-    Problem,
-    Since,
+    Failure,
+    Names,
     Step,
+    with_time,
 )
 
 DECISIONS_KEPT = 5
-_NOTHING_YET: Tally = dict.fromkeys(DEPLOYMENT_EVENTS, 0)
-
-Names = tuple[str, str]  # application and deployment
+UNSEEN = DeploymentState(Deployment(status="UNKNOWN"))
 
 
 def update(
-    step: Step,
-    names: Names,
-    known: DeploymentState | None,
-    current: Deployment,
-    owner: Application,
-    baseline: bool,
+    step: Step, names: Names, before: DeploymentState, current: Deployment, owner: Application, baseline: bool
 ) -> DeploymentState:
-    before = known if known and not known.gone else None
-    since = Since(step.now.wall, baseline)
-    config = owner.config or (before.config if before else None)
-    redeployed = before is not None and before.config not in (None, config)
+    """The state of a deployment that Ray lists. One that is new comes with UNSEEN."""
+    since = Since(*step.now, baseline)
+    version = owner.version or before.version
+    redeployed = before.version not in (None, version)
     deleting = owner.status == "DELETING" or current.trigger == "DELETING"
 
-    failure, health = follow_failure(before.failure if before else None, current.status, redeployed, since)
-    if before and before.failure and before.seen.status == current.status:
-        # A redeploy that has not reached this deployment is no new failure, but what comes of it may be.
-        failure, health = before.failure._replace(statuses=frozenset()) if redeployed else before.failure, {}
-    live, replicas = follow_replicas(before, current, deleting, step.controller_changed, baseline)
-    found = {**health, **replicas}
+    failure, health = _follow_failure(before, current, redeployed, since)
+    turnover = follow_replicas(before, current, deleting, step.controller_changed, baseline)
+    starts, unstarted = follow_starts(step, before, current, turnover, redeployed, baseline)
+    target = before.target if current.target is None else current.target
+    found = {**health, "replica_started": len(turnover.started), "replica_start_failed": unstarted}
 
-    target = current.target if current.target is not None or before is None else before.target
-    decisions = known.decisions if known else ()
-    if (
-        before
-        and before.target is not None
-        and target is not None
-        and target != before.target
-        and not deleting
-    ):
+    decisions = before.decisions
+    if before.target is not None and target is not None and target != before.target and not deleting:
         found = {"scaled_up" if target > before.target else "scaled_down": 1, **found}
-        decision = Decision(
-            step.now.wall, before.target, target, _cause(before.seen, current, owner, redeployed)
-        )
-        decisions = (*decisions[1 - DECISIONS_KEPT :], decision)
+        cause = _scaling_cause(before.seen, current, owner, redeployed)
+        decisions = (*decisions[1 - DECISIONS_KEPT :], Decision(step.now.wall, before.target, target, cause))
 
-    problem = None
-    if current.problem:
-        lasting = (
-            before and before.problem and before.problem.reason == current.problem and before.problem.since
-        )
-        problem = Problem(current.problem, current.message, names[1], lasting or since)
-    counts = known.counts if known else _NOTHING_YET
-    if not baseline:
-        counts = step.recorder.add(counts, found, *names)
-    return DeploymentState(current, config, live, target, failure, problem, decisions, counts)
+    earlier_problem = None if redeployed else before.problem
+    problem, review_at = deployment_problem(names[1], earlier_problem, current, starts, since)
+    if problem is None and failure and current.status == "UPDATING":
+        problem = earlier_problem  # Ray clears the message while it retries
+    failed_at = () if redeployed else before.failed_at
+    bounds = current.autoscaling
+    at_maximum = bounds and bounds.min_replicas < bounds.max_replicas <= (target or 0)
+    waking = owner.status == "RUNNING" and target != 0 and not turnover.live
+
+    state = before._replace(
+        seen=current,
+        version=version,
+        live=turnover.live,
+        target=target,
+        counts=before.counts if baseline else step.recorder.add(before.counts, found, *names),
+        failure=failure,
+        problem=problem,
+        decisions=decisions,
+        capacity=_follow_capacity(before, current, target, baseline),
+        starts=starts,
+        at_maximum=(before.at_maximum or since) if at_maximum else None,
+        waking=(before.waking or since) if waking else None,
+        failed_at=with_time(failed_at, step.now) if unstarted else failed_at,
+        hiding=None,
+        counted_early=before.counted_early and before.counted_early.intersection(current.replicas),
+        review_at=review_at,
+        forget_at=NEVER,
+    )
+    if turnover.left and not baseline:
+        error = current.message.error if current.message.says_start_failed else None
+        state = departures.depart(step, names, state, turnover.left, error)
+    # A new controller does not know where replicas are until it has recovered them.
+    if "RECOVERING" in current.replica_counts and before.live:
+        return state
+    return state._replace(placements=current.placements)
 
 
-def hidden(before: DeploymentState, deleting: bool, controller_changed: bool) -> DeploymentState:
+def hidden(step: Step, before: DeploymentState, deleting: bool) -> DeploymentState:
     """Its replicas may still serve. Remembers what would explain it if they turn out to have left."""
-    if not (deleting or controller_changed):
-        return before
-    fate: ExitCause = "planned" if deleting else "lost"
-    return replace(
-        before, live={replica: was if was == "planned" else fate for replica, was in before.live.items()}
+    state = before._replace(
+        hiding=None if deleting else before.hiding or departures.hide(step), review_at=NEVER
+    )
+    if not (deleting or step.controller_changed):
+        return state
+    cause: ExitCause = "planned" if deleting else "lost"
+    return state._replace(
+        live={replica: cause if was in ("open", "lost") else was for replica, was in before.live.items()}
     )
 
 
 def gone(step: Step, names: Names, before: DeploymentState, deleting: bool) -> DeploymentState:
-    failed = list(hidden(before, deleting, step.controller_changed).live.values()).count("lost")
-    found = {"replica_stopped": len(before.live) - failed, "replica_failed": failed}
-    return replace(
-        before,
-        live={},
-        failure=None,
-        problem=None,
-        counts=step.recorder.add(before.counts, found, *names),
+    """Only its counts, and what is still to be asked about its replicas, are kept."""
+    live = hidden(step, before, deleting).live
+    left = {replica: guess_unlisted(cause, step.controller_changed) for replica, cause in live.items()}
+    state = departures.depart(step, names, before._replace(live={}), left)
+    return UNSEEN._replace(
+        counts=state.counts,
+        decisions=state.decisions,
+        departures=state.departures,
         forget_at=step.now.monotonic + COUNTER_RETENTION,
     )
 
 
-def _cause(before: Deployment, current: Deployment, owner: Application, redeployed: bool) -> str:
+def _follow_failure(
+    before: DeploymentState, current: Deployment, redeployed: bool, since: Since
+) -> tuple[Failure | None, Tally]:
+    if before.failure and before.seen.status == current.status:
+        # A redeploy that has not reached this deployment is no new failure, but what comes of it may be.
+        return before.failure._replace(statuses=frozenset()) if redeployed else before.failure, {}
+    return follow_failure(before.failure, current.status, redeployed, since)
+
+
+def _follow_capacity(
+    before: DeploymentState, current: Deployment, target: int | None, baseline: bool
+) -> Capacity:
+    served, reached, lost_at = before.capacity
+    live = current.live_replicas
+    if baseline:
+        # Ray calls a deployment HEALTHY only once it has reached its target.
+        if current.status in ("HEALTHY", *FAILED_STATUSES):
+            served, reached = True, target or 0
+        replaced = current.dead_replicas or any(state in current.replica_counts for state in STOPPED_STATES)
+        if current.status == "UPDATING" and replaced and not current.message.says_start_failed:
+            served = True
+    if live:
+        served = True
+    elif target == 0 or current.message.text.startswith("Upscaling from 0 "):
+        served, reached = False, 0
+    reached = max(reached, live)
+    if target is not None:
+        reached = min(reached, target)
+    return Capacity(served, reached, lost_at if live < reached else None)
+
+
+def _scaling_cause(before: Deployment, current: Deployment, owner: Application, redeployed: bool) -> str:
     if before.target_capacity != current.target_capacity:
         return "target_capacity"
     if current.autoscaling and (current.trigger == "AUTOSCALING" or not redeployed):

@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from exporter.serve.changes import Change
+from exporter.serve.placements import Placement
+from exporter.serve.tracebacks import Error
+
 
 class Kind(NamedTuple):
     counts_when: str
-    sentence: str  # with {owner}, and {times} or {replicas} for the count
+    sentence: str  # with {owner}, and {times}, {replicas} or {proxies} for the count
     bad_news: bool = False
 
 
@@ -32,11 +36,18 @@ CLUSTER_EVENTS = {
         "The Serve controller was replaced{times}; Serve's state was lost.",
         bad_news=True,
     ),
-    "proxy_unhealthy": Kind("a proxy turns UNHEALTHY", "A proxy turned unhealthy{times}.", bad_news=True),
+    "proxy_unhealthy": Kind("a proxy turns UNHEALTHY", "{proxies} turned unhealthy.", bad_news=True),
+    "proxy_restarted": Kind(
+        "a node's proxy has a new actor under the same controller process",
+        "{proxies} restarted.",
+        bad_news=True,
+    ),
 }
 APPLICATION_EVENTS = {
     "created": Kind("it appears", "Created {owner}{times}."),
-    "redeployed": Kind("its own config changed", "Redeployed {owner}{times}."),
+    "redeployed": Kind(
+        "its own config changed or, from serve.run, a deployment's version", "Redeployed {owner}{times}."
+    ),
     "deleted": Kind("it is gone, under the same controller actor", "Deleted {owner}{times}."),
     **_HEALTH,
 }
@@ -62,14 +73,30 @@ KINDS = CLUSTER_EVENTS | APPLICATION_EVENTS | DEPLOYMENT_EVENTS
 Tally = Mapping[str, int]
 
 
+class Exit(NamedTuple):
+    """A replica that left, and why."""
+
+    placement: Placement
+    cause: str  # one of FAILURE_CAUSES, or drained
+    error: Error | None = None
+
+
 class Event(NamedTuple):
-    """The like events of one owner that one answer showed."""
+    """The like events of one owner that one answer showed. Its first four fields identify it."""
 
     time: float
     application: str | None
     deployment: str | None
     kind: str
     number: int
+    exits: tuple[Exit, ...] = ()  # the first of the replicas that failed, or were drained
+    changes: tuple[Change, ...] = ()  # of a redeploy
+
+    @property
+    def level(self) -> str:
+        if self.application is None:
+            return "cluster"
+        return "application" if self.deployment is None else "deployment"
 
 
 class Recorder:
@@ -80,9 +107,11 @@ class Recorder:
         self.events: list[Event] = []
 
     def add(self, tally: Tally, found: Tally, application: str | None, deployment: str | None) -> Tally:
-        added = {}
         for kind, number in found.items():
             if number:
-                added[kind] = tally[kind] + number
-                self.events.append(Event(self._time, application, deployment, kind, number))
-        return {**tally, **added} if added else tally
+                tally = self.add_event(tally, Event(self._time, application, deployment, kind, number))
+        return tally
+
+    def add_event(self, tally: Tally, event: Event) -> Tally:
+        self.events.append(event)
+        return {**tally, event.kind: tally[event.kind] + event.number}

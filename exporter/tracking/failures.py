@@ -1,18 +1,27 @@
 """Failure and recovery, which are the same for applications and deployments."""
 
 from exporter.serve.snapshot import FAILED_STATUSES, HEALTHY_STATUSES
+from exporter.tracking.clock import Since
 from exporter.tracking.events import Tally
-from exporter.tracking.state import Failure, Since
+from exporter.tracking.state import Failure
 
 
 def follow_failure(
     before: Failure | None, status: str, redeployed: bool, since: Since
 ) -> tuple[Failure | None, Tally]:
+    """The failure that holds now, if any, and the events of getting there."""
     if status in HEALTHY_STATUSES:
         return None, {"recovered": 1} if before else {}
-    statuses = before.statuses if before and not redeployed else frozenset()
-    if status in FAILED_STATUSES and status not in statuses:
-        return Failure(statuses | {status}, before.since if before and statuses else since), {
-            status.lower(): 1
-        }
-    return before and Failure(statuses, before.since), {}
+    if status == "DELETING":
+        return None, {}
+    if before and redeployed:
+        before = before._replace(statuses=frozenset())
+    if status not in FAILED_STATUSES or (before and status in before.statuses):
+        return before, {}
+    if before is None:
+        failure = Failure(status, since, frozenset([status]), since)
+    else:
+        failure = before._replace(
+            statuses=before.statuses | {status}, since=before.since if before.statuses else since
+        )
+    return failure, {status.lower(): 1}

@@ -1,10 +1,13 @@
 """The tally in words: like events add up to one sentence."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from exporter.tracking.events import KINDS, Tally
+from exporter.tracking.events import KINDS, Event, Tally
 from exporter.tracking.state import ClusterState
+
+_PATHS_IN_A_SENTENCE = 3
 
 
 class Count(NamedTuple):
@@ -23,7 +26,19 @@ def sentence(application: str | None, deployment: str | None, event: str, number
         owner=owner_name(application, deployment),
         times="" if number == 1 else f" {number} times",
         replicas="1 replica" if number == 1 else f"{number} replicas",
+        proxies="A proxy" if number == 1 else f"{number} proxies",
     )
+
+
+def event_sentence(event: Event) -> str:
+    """With the replicas' causes or the changed paths, neither of which is free text."""
+    causes = Counter(exit.cause for exit in event.exits if exit.cause != "unknown")
+    facts = [cause if number == event.number else f"{number} {cause}" for cause, number in causes.items()]
+    facts += [change.path for change in event.changes[:_PATHS_IN_A_SENTENCE]]
+    if len(event.changes) > _PATHS_IN_A_SENTENCE:
+        facts.append(f"{len(event.changes) - _PATHS_IN_A_SENTENCE} more")
+    text = sentence(event.application, event.deployment, event.kind, event.number)
+    return f"{text.removesuffix('.')} ({', '.join(facts)})." if facts else text
 
 
 def summary(state: ClusterState) -> Iterator[Count]:

@@ -1,38 +1,39 @@
 """What is known about a cluster. Nothing here is ever changed in place, so readers need no lock."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from exporter.net.endpoint import ApiType
+from exporter.serve.changes import Change
+from exporter.serve.placements import Placement, Placements
 from exporter.serve.snapshot import Application, Controller, Deployment
-from exporter.tracking.events import CLUSTER_EVENTS, Event, Recorder, Tally
+from exporter.serve.tracebacks import Error
+from exporter.tracking.clock import NEVER, Moment, Since
+from exporter.tracking.events import CLUSTER_EVENTS, DEPLOYMENT_EVENTS, Event, Exit, Recorder, Tally
 
 COUNTER_RETENTION = 15 * 60
-NEVER = math.inf
 
 # What is already known about why a live replica would leave.
-ExitCause = Literal["open", "planned", "lost"]
-
-
-class Moment(NamedTuple):
-    wall: float  # shown to people
-    monotonic: float  # decides expiry, because the wall clock can jump
-
-
-class Since(NamedTuple):
-    time: float
-    at_least: bool  # it was already so when first seen
+ExitCause = Literal["open", "planned", "draining", "lost"]
+ReleaseResult = Literal["in_progress", "succeeded", "failed", "cancelled"]
+Names = tuple[str, str]  # application and deployment
 
 
 class Problem(NamedTuple):
+    """Why an application or deployment is not as it should be."""
+
     reason: str
     message: str
+    error: Error | None
     deployment: str | None
     since: Since
+    required_resources: Mapping[str, float] | None = None  # of a replica that waits for a node
 
 
 class Decision(NamedTuple):
+    """A change of a deployment's target."""
+
     time: float
     before: int
     after: int
@@ -40,22 +41,90 @@ class Decision(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """Lasts from the first failed status until the owner is well again."""
+    """Lasts from the first failed status until the owner is well again, through retries and redeploys."""
 
+    first_status: str
+    began: Since
     statuses: frozenset[str]  # those entered since the last redeploy
-    since: Since
+    since: Since  # the first of those
 
 
-@dataclass(frozen=True, slots=True)
-class DeploymentState:
+class Release(NamedTuple):
+    """One deploy of an application. Its first two fields identify it."""
+
+    application: str
+    started: float
+    result: ReleaseResult = "in_progress"
+    ended: float | None = None
+    first: bool = False  # it created the application
+    changes: tuple[Change, ...] = ()
+    config_id: str | None = None
+
+
+class Capacity(NamedTuple):
+    """What a deployment's past says of its number of live replicas."""
+
+    served: bool = False  # since it was created, or last scaled to zero
+    reached: int = 0  # the most that it has had, but no more than its target
+    lost_at: float | None = None  # when the first replica failed that is not yet replaced
+
+
+class Starts(NamedTuple):
+    """How a deployment's replicas start. Times are monotonic."""
+
+    begun: Mapping[str, float] = {}  # each replica that is STARTING
+    failed_in_a_row: int | None = 0  # None if they began to fail before the baseline
+    last_at: float = -NEVER
+    last_seconds: float | None = None
+
+
+class Departure(NamedTuple):
+    """A replica that left and is not yet counted, because Ray is being asked why."""
+
+    placement: Placement
+    guess: Literal["stopped", "failed", "surely_failed"]
+    deadline: float
+    error: Error | None = None
+
+
+class Recheck(NamedTuple):
+    """A failed replica whose node may yet be declared dead."""
+
+    placement: Placement
+    at: float
+    until: float
+
+
+class Hiding(NamedTuple):
+    """What Ray's actor table says of a deployment that Ray does not list."""
+
+    ask_at: float
+    alive_until: float  # for how long the last sign of life stands
+
+
+class DeploymentState(NamedTuple):
+    """One deployment, as of the last answer that listed it."""
+
     seen: Deployment
-    config: str | None  # the application's, when Ray last listed this deployment
-    live: Mapping[str, ExitCause]
-    target: int | None
-    failure: Failure | None
-    problem: Problem | None
-    decisions: tuple[Decision, ...]
-    counts: Tally
+    version: str | None = None  # the application's
+    live: Mapping[str, ExitCause] = {}
+    placements: Placements = Placements()
+    target: int | None = None
+    counts: Tally = dict.fromkeys(DEPLOYMENT_EVENTS, 0)
+    failure: Failure | None = None
+    problem: Problem | None = None
+    decisions: tuple[Decision, ...] = ()
+    capacity: Capacity = Capacity()
+    starts: Starts = Starts()
+    at_maximum: Since | None = None
+    waking: Since | None = None  # it has no live replica, though its application is RUNNING
+    failed_at: tuple[float, ...] = ()  # the last few times that replicas failed, or failed to start
+    failed_replicas: tuple[tuple[float, Exit], ...] = ()  # the last few, each with its wall time
+    departures: tuple[Departure, ...] = ()
+    rechecks: tuple[Recheck, ...] = ()
+    hiding: Hiding | None = None
+    counted_early: frozenset[str] = frozenset()  # found dead while hidden; Ray may still list them
+    review_at: float = NEVER  # when time alone will change its problem
     forget_at: float = NEVER
 
     @property
@@ -63,18 +132,25 @@ class DeploymentState:
         return self.forget_at != NEVER
 
 
-@dataclass(frozen=True, slots=True)
-class ApplicationState:
+class ApplicationState(NamedTuple):
+    """One application, as of the last answer that listed it."""
+
     seen: Application
-    config: str | None  # the last that Ray showed
+    version: str | None  # the last that Ray showed
     status_since: Since
     failure: Failure | None
     problem: Problem | None
     deployments: Mapping[str, DeploymentState]
     counts: Tally
+    release: Release | None  # the latest that we saw
+    last_rollout_seconds: float | None
+    unhealthy_at: tuple[float, ...]  # the last few times that it turned UNHEALTHY
+    is_new: bool  # we saw it created, so no unknown replica of it can be serving
     # Set while its deployments have been hidden since the baseline: older replicas were there before us.
     baseline_deployed: float | None
-    next_forget_at: float  # the earliest of its deployments'
+    review_at: float = NEVER  # the earliest of its deployments', as are the next two
+    ask_at: float = NEVER
+    next_forget_at: float = NEVER
     forget_at: float = NEVER
     stale_at: float = NEVER  # set while it cannot be read
     stale: bool = False
@@ -88,16 +164,36 @@ class ApplicationState:
         return self.failure.statuses if self.failure else frozenset()
 
 
-@dataclass(frozen=True, slots=True)
-class ClusterState:
+class ProxyState(NamedTuple):
+    """One node's proxy. Times are monotonic."""
+
+    status: str
+    actor: str | None
+    excused_until: float  # a proxy that replaces no other may take this long to start
+    restarted_at: tuple[float, ...] = ()
+    forget_at: float = NEVER  # set while Ray does not list it
+
+
+class ClusterState(NamedTuple):
+    """One cluster, as of its last answer from a controller."""
+
     controller: Controller | None = None  # None until the baseline
     baseline: float | None = None
-    proxies: Mapping[str, str] = field(default_factory=dict)
+    answered: Moment | None = None
+    api_type: ApiType | None = None
+    proxies: Mapping[str, ProxyState] = {}
+    wants_proxies: bool = False
+    proxies_due: float = -NEVER  # a new controller has until then to find or start them
     target_capacity: float | None = None
-    applications: Mapping[str, ApplicationState] = field(default_factory=dict)
+    config_id: str | None = None
+    applications: Mapping[str, ApplicationState] = {}
+    lost: Mapping[str, Since] = {}  # the applications that went with a controller and are not back
+    unapplied: frozenset[str] = frozenset()
     unreadable: frozenset[str] = frozenset()
     unread_baseline: frozenset[str] = frozenset()  # unreadable ever since the baseline
-    counts: Tally = field(default_factory=lambda: dict.fromkeys(CLUSTER_EVENTS, 0))
+    controller_changed_at: tuple[float, ...] = ()
+    counts: Tally = dict.fromkeys(CLUSTER_EVENTS, 0)
+    totals: Mapping[tuple[str, str], int] = {}  # every owner's counts added up, by level and kind
     history: tuple[Event, ...] = ()
     fresh_until: float = -NEVER
     stale: bool = True
@@ -111,12 +207,34 @@ class ClusterState:
             (name, application) for name, application in self.applications.items() if self.shows(application)
         )
 
+    def listed_proxies(self) -> list[ProxyState]:
+        return [proxy for proxy in self.proxies.values() if proxy.forget_at == NEVER]
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Step:
-    """What the comparison of one answer knows about the cluster as a whole."""
+    """What one change of a cluster's state knows about the cluster as a whole, and what it finds."""
 
     now: Moment
-    recorder: Recorder
-    controller_changed: bool
-    controller_replaced: bool
+    last_answer: float = -NEVER  # wall time
+    controller_changed: bool = False
+    controller_replaced: bool = False
+    interrupted: bool = False  # Serve was away, so no status has lasted
+    config_id: str | None = None
+    releases: list[Release] = field(default_factory=list)  # begun or ended
+    revised_exits: dict[Placement, Exit] = field(default_factory=dict)  # counted before; now better known
+    revised_events: list[Event] = field(default_factory=list)  # those that name them
+    recorder: Recorder = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.recorder = Recorder(self.now.wall)
+
+    def since_last_answer(self, rays_time: float | None) -> Moment:
+        """When something new happened. Ray's clock is believed only as far as our polls allow."""
+        wall = self.now.wall
+        return self.now.at(wall if rays_time is None else min(max(rays_time, self.last_answer), wall))
+
+
+def with_time(times: tuple[float, ...], now: Moment) -> tuple[float, ...]:
+    """The last three times that something happened. Three make a pattern."""
+    return (*times[-2:], now.monotonic)

@@ -10,8 +10,9 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from exporter.polling.fleet import Fleet
-from exporter.status.build import build_events, select, status_json
+from exporter.status.build import build_events, status_json
 from exporter.status.document import Events, Status
+from exporter.status.selection import select
 from exporter.tracking.tracker import HISTORY_KEPT
 from exporter.web.access import Withheld
 from exporter.web.replies import reply
@@ -71,10 +72,10 @@ def api_routes(fleet: Fleet) -> APIRouter:
         operation_id="events",
         description=f"Newest first. The last {HISTORY_KEPT} of each cluster are kept, in memory.",
     )
-    def events(request: Request, _: Withheld, filters: Annotated[EventFilters, Query()]) -> Response:
+    def events(request: Request, withheld: Withheld, filters: Annotated[EventFilters, Query()]) -> Response:
         since, until = _seconds(filters.since, -math.inf), _seconds(filters.until, math.inf)
         views = select(fleet.views(), filters.cluster)
-        document = build_events(views, filters.application, since, until, filters.limit)
+        document = build_events(views, filters.application, since, until, filters.limit, withheld is None)
         return reply(request, [document.model_dump_json().encode()], "application/json")
 
     return router

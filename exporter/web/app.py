@@ -9,9 +9,9 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from exporter import __version__
+from exporter.errors import NotFoundError
 from exporter.metrics.page import CONTENT_TYPE, page_chunks
 from exporter.polling.fleet import Fleet
-from exporter.status.build import NotFoundError
 from exporter.web.access import Access
 from exporter.web.api import Error, api_routes
 from exporter.web.pages import page_routes
@@ -53,9 +53,18 @@ def _add_operations(app: FastAPI, fleet: Fleet) -> None:
             return reply(request, chunks, CONTENT_TYPE)
         return StreamingResponse(_on_the_loop(chunks), media_type=CONTENT_TYPE)
 
-    @app.get("/-/healthy", response_class=PlainTextResponse, tags=["Operations"], operation_id="healthy")
-    async def healthy() -> str:
-        """The exporter is alive. A Ray that is down does not fail this."""
+    @app.get(
+        "/-/healthy",
+        response_class=PlainTextResponse,
+        tags=["Operations"],
+        operation_id="healthy",
+        responses={503: {"description": "Polling has stalled. Restart the exporter."}},
+    )
+    async def healthy(response: Response) -> str:
+        """The exporter is alive, and polls. A Ray that is down does not fail this."""
+        if fleet.stalled:
+            response.status_code = 503
+            return "Polling has stalled.\n"
         return "Healthy.\n"
 
     @app.get(

@@ -8,10 +8,12 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from exporter import __version__
+from exporter.errors import NotFoundError
 from exporter.polling.fleet import Fleet
 from exporter.status import phrases
-from exporter.status.build import NotFoundError, build_status, select
+from exporter.status.build import build_status
 from exporter.status.document import Cluster
+from exporter.status.selection import select
 from exporter.text import printable
 from exporter.web.access import Withheld
 from exporter.web.replies import reply

@@ -23,22 +23,28 @@ class WebSettings:
     token_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
+    external_url: str | None = None
 
 
 class WebServer:
     """Takes its port when it is made, so that a port in use shows before anything else starts."""
 
-    def __init__(self, settings: WebSettings, fleet: Fleet) -> None:
-        token = TokenFile.open(settings.token_file) if settings.token_file else None
+    def __init__(self, settings: WebSettings) -> None:
+        self._token = TokenFile.open(settings.token_file) if settings.token_file else None
         load_tls_files(None, settings.cert_file, settings.key_file)
         self._settings, self._certificate = settings, b""
         self._socket = _listen(settings.host, settings.port)
         host, port = self._socket.getsockname()[:2]
-        self.url = (
-            f"{'https' if settings.cert_file else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
-        )
+        self.url = self._url(host, port)
+        # As Prometheus does, a server that listens everywhere goes by its machine's name.
+        reachable_as = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        self.external_url = settings.external_url or self._url(reachable_as, port)
+
+    def attach(self, fleet: Fleet) -> None:
+        """Gives it what to show. Call it before the rest."""
+        settings = self._settings
         config = uvicorn.Config(
-            create_app(fleet, Access(token, is_loopback(host))),
+            create_app(fleet, Access(self._token, is_loopback(self._socket.getsockname()[0]))),
             loop="asyncio",
             http="h11",
             ws="none",
@@ -70,6 +76,10 @@ class WebServer:
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+    def _url(self, host: str, port: int) -> str:
+        scheme = "https" if self._settings.cert_file else "http"
+        return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -17,6 +17,11 @@ class Handler(BaseHTTPRequestHandler):
         ray = self.server.ray
         if self.path.endswith("/api/ray/version"):
             return self.reply(200, json.dumps({"ray_version": ray.version}))
+        if "/api/v0/" in self.path:
+            ray.lookups.append((self.path, self.headers))
+            with contextlib.suppress(OSError):
+                ray.look_up(self)
+            return None
         ray.requests.append((self.path, self.headers))
         if ray.token and f"Bearer {ray.token}" != self.headers["X-Ray-Authorization"]:
             return self.reply(403 if self.headers["X-Ray-Authorization"] else 401, "Unauthorized")
@@ -54,7 +59,8 @@ class FakeRay:
         self.answer = answer() if said is None else said
         self.token = None
         self.version = "2.61.0"
-        self.requests = []
+        self.requests, self.lookups = [], []
+        self.look_up = lambda handler: handler.reply(404, "")  # for the actor, node and log endpoints
         self.closed = threading.Event()
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self._server = type("Server", (Server,), {"address_family": family, "ray": self})((host, 0), Handler)

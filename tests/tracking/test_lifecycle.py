@@ -19,7 +19,7 @@ def test_counters_exist_at_zero_and_the_baseline_counts_nothing():
     assert story.events == {}
     assert [
         len(story.metrics.find(f"{level}_events_total")) for level in ("cluster", "application", "deployment")
-    ] == [3, 6, 9]
+    ] == [4, 6, 9]
 
 
 def test_failing_and_its_problem_hold_through_a_retry_which_counts_nothing():

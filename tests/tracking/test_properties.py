@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from exporter.serve.snapshot import APPLICATION_STATUSES, DEPLOYMENT_STATUSES, REPLICA_STATES
 from exporter.tracking.sentences import owner_name, summary
 from tests.support.answers import NO_CONTROLLER, answer, app, deployment
-from tests.support.story import Story, page
+from tests.support.story import Story, page, without_ended_conditions
 
 pick = st.sampled_from
 
@@ -93,7 +93,7 @@ def test_the_summary_is_the_counters_and_the_cached_page_is_a_fresh_one(run):
     story = Story()
     for said, seconds in run:
         story.see(said, after=seconds)
-        assert story.text == page(story.store)
+        assert without_ended_conditions(story.text) == page(story.store)
     listed = {}
     for count in story.status().clusters[0].summary:
         listed.setdefault(owner_name(count.application, count.deployment), {})[count.event] = count.count

@@ -2,6 +2,7 @@ import pytest
 
 from exporter.status.verbose import render_text
 from tests.support.recordings import VERSIONS, page, tell
+from tests.support.story import without_ended_conditions
 
 
 def what_happened(version):
@@ -76,7 +77,7 @@ def test_at_every_poll_the_summary_equals_the_counters_and_no_secret_shows(versi
             summary.setdefault(owner, {})[count.event] = count.count
             assert count.text in text
         assert summary == story.events
-        assert story.text == page(story.store)
+        assert without_ended_conditions(story.text) == page(story.store)
         assert "CANARY" not in story.text + text + status.model_dump_json()
 
 

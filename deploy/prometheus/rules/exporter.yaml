@@ -1,5 +1,6 @@
 # Alerts on the exporter itself. One installation is one set of cluster, job, namespace and service.
 # Where a rule falls back on last_over_time, that bridges a failed scrape or a restart of the exporter.
+# runbook_url is empty until docs/runbooks.md is replaced with an address.
 groups:
   - name: rayserve-exporter
     rules:
@@ -10,18 +11,32 @@ groups:
           severity: critical
         annotations:
           summary: No ray-serve-exporter is being scraped
-          description: No Ray Serve failure will be noticed until it is back.
-          runbook_url: docs/runbooks.md#rayserveexporterabsent
+          description: No Ray Serve failure will be noticed until it is back. Prometheus's targets page has the error.
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveexporterabsent{{ end }}"
 
       - alert: RayServeExporterShardMissing
-        expr: rayserve:exporter_shards:missing > 0
-        for: 5m
+        expr: |
+          max by (cluster, job, namespace, service) (last_over_time(rayserve_exporter_shards[1m]))
+          - count by (cluster, job, namespace, service) (
+            group by (cluster, job, namespace, service, shard) (last_over_time(rayserve_exporter_shards[1m]))
+          ) > 0
+        for: 4m
         labels:
           severity: critical
         annotations:
           summary: A shard of ray-serve-exporter is not being scraped
           description: "Shards missing: {{ $value }}. No failure on their clusters will be noticed."
-          runbook_url: docs/runbooks.md#rayserveexportershardmissing
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveexportershardmissing{{ end }}"
+
+      - alert: RayServeExporterStalled
+        expr: max by (cluster, job, namespace, service) (last_over_time(rayserve_exporter_stalled[1m])) == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: ray-serve-exporter has stopped polling
+          description: It answers scrapes, but all that it says of Ray is old. Restart it.
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveexporterstalled{{ end }}"
 
       - alert: RayServeExporterDown
         expr: count by (cluster, job, namespace, service) (up{job="ray-serve-exporter"} == 0)
@@ -31,7 +46,7 @@ groups:
         annotations:
           summary: An instance of ray-serve-exporter cannot be scraped
           description: "Instances down: {{ $value }}. A cluster that no other instance polls is not watched."
-          runbook_url: docs/runbooks.md#rayserveexporterdown
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveexporterdown{{ end }}"
 
       - alert: RayServeConfigReloadFailed
         expr: |
@@ -40,9 +55,7 @@ groups:
           )
           or ignoring (reason) (
             min by (cluster, job, namespace, service) (rayserve_exporter_config_last_reload_successful)
-            or min by (cluster, job, namespace, service) (
-              last_over_time(rayserve_exporter_config_last_reload_successful[4m])
-            )
+            or min by (cluster, job, namespace, service) (last_over_time(rayserve_exporter_config_last_reload_successful[4m]))
           ) == 0
         for: 5m
         labels:
@@ -50,9 +63,23 @@ groups:
           reason: ""
         annotations:
           summary: ray-serve-exporter refused its new config file
-          description: It keeps the old config for now, and will not start again with this one.
+          description: It keeps the old config for now, and will not start again with this one. Run check-config.
           reason: '{{ or $labels.reason "unknown" }}'
-          runbook_url: docs/runbooks.md#rayserveconfigreloadfailed
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveconfigreloadfailed{{ end }}"
+
+      - alert: RayServeHistoryNotKept
+        expr: |
+          (
+            min by (cluster, job, namespace, service) (rayserve_exporter_history_up)
+            or min by (cluster, job, namespace, service) (last_over_time(rayserve_exporter_history_up[4m]))
+          ) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: ray-serve-exporter is not keeping its history
+          description: Monitoring goes on, but incidents will be lost at a restart. The exporter's log names the cause.
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservehistorynotkept{{ end }}"
 
       - alert: RayServeDiscoveryFailing
         expr: |
@@ -66,7 +93,7 @@ groups:
         annotations:
           summary: ray-serve-exporter cannot list RayServices
           description: Known clusters are still watched, but new ones and upgrades are missed.
-          runbook_url: docs/runbooks.md#rayservediscoveryfailing
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservediscoveryfailing{{ end }}"
 
       - alert: RayServeDiscoveryEmpty
         expr: |
@@ -80,15 +107,13 @@ groups:
         annotations:
           summary: ray-serve-exporter finds no RayService
           description: No RayService matches its namespaces and selector.
-          runbook_url: docs/runbooks.md#rayservediscoveryempty
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservediscoveryempty{{ end }}"
 
       - alert: RayServeServiceUnreadable
         expr: |
           (
             max by (cluster, job, namespace, service) (rayserve_exporter_discovery_unreadable_services)
-            or max by (cluster, job, namespace, service) (
-              last_over_time(rayserve_exporter_discovery_unreadable_services[4m])
-            )
+            or max by (cluster, job, namespace, service) (last_over_time(rayserve_exporter_discovery_unreadable_services[4m]))
           ) > 0
         for: 15m
         labels:
@@ -96,4 +121,4 @@ groups:
         annotations:
           summary: ray-serve-exporter cannot read a RayService
           description: "RayServices that cannot be read: {{ $value }}. The exporter's log names them."
-          runbook_url: docs/runbooks.md#rayserveserviceunreadable
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveserviceunreadable{{ end }}"

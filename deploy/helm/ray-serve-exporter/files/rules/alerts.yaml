@@ -1,188 +1,440 @@
-# Alerts on clusters, applications and deployments. Their conditions are in faults.yaml, which finds
-# them by name. Change `for`, labels and annotations here.
+# One alert for each condition that the exporter decides. Written by `make generate` from
+# exporter/verdict/kinds.py; change your own copy freely.
+#
+# The series' value is how long the condition has held, and 0 once it has ended. In each rule:
+#   last_over_time(...[1m]) > 0     rides out a failed scrape
+#   last_over_time(...[5m]) > N     keeps an alert that is already due through an exporter restart
+#   topk without (...)              makes one alert of all exporter replicas, and of changing details
+# The labels in `without` are then blanked, so that a change in one does not notify again.
 groups:
-  - name: rayserve-alerts
+  - name: rayserve-outages
     rules:
-      - alert: RayServeApplicationDeployFailed
-        expr: rayserve:fault{alertname="RayServeApplicationDeployFailed"} == 1
-        for: 1m
-        labels:
-          severity: "{{ $labels.severity }}" # critical, or warning if the cluster takes no traffic
-          reason: "" # drops the label, which would notify again each time it changed
-        annotations:
-          summary: "{{ $labels.application }} failed to deploy on {{ $labels.ray_cluster }}"
-          description: The deploy failed, and the application has not been RUNNING since.
-          reason: '{{ or $labels.reason "unknown" }}'
-          runbook_url: docs/runbooks.md#rayserveapplicationdeployfailed
-
-      - alert: RayServeApplicationUnhealthy
-        expr: rayserve:fault{alertname="RayServeApplicationUnhealthy"} == 1
-        for: 3m
-        labels:
+      - alert: RayServeApplicationDown
+        expr: |
+          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
+            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="down"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="down"}[5m]) > 120
+          )
+        for: 2m
+        labels: &labels
           severity: "{{ $labels.severity }}"
+          namespace: "{{ or $labels.ray_namespace $labels.namespace }}"
+          exporter_namespace: "{{ $labels.namespace }}"
+          condition: ""
+          deployment: ""
           reason: ""
+          exception: ""
+          cause: ""
+          replicas: ""
+          url: ""
+          instance: ""
+          pod: ""
+          node: ""
+          kubernetes_pod_name: ""
+          kubernetes_node: ""
+          pod_template_hash: ""
+          controller_revision_hash: ""
+          statefulset_kubernetes_io_pod_name: ""
+          apps_kubernetes_io_pod_index: ""
+          helm_sh_chart: ""
+          app_kubernetes_io_version: ""
         annotations:
-          summary: "{{ $labels.application }} is unhealthy on {{ $labels.ray_cluster }}"
-          description: The application turned UNHEALTHY, and has not been RUNNING since.
-          reason: '{{ or $labels.reason "unknown" }}'
-          runbook_url: docs/runbooks.md#rayserveapplicationunhealthy
+          <<: &annotations
+            description: >-
+              {{ with $labels.replicas }}{{ with $labels.deployment }}Live replicas of {{ . }}{{ else
+              }}Working proxies{{ end }}: {{ . }}.
+              {{ end }}Reason: {{ or $labels.reason "unknown" }}.
+              {{ with $labels.exception }}Exception: {{ . }}.
+              {{ end }}{{ with $labels.cause }}The last replica to fail: {{ . }}.
+              {{ end }}See {{ $labels.url }}
+            reason: '{{ or $labels.reason "unknown" }}'
+            status_url: "{{ $labels.url }}"
+          summary: "{{ or $labels.exported_application $labels.application }} is down on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveapplicationdown{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Requests fail or queue. Roll back if a release came just before; otherwise mend the error."
 
       - alert: RayServeApplicationMissing
-        expr: rayserve:fault{alertname="RayServeApplicationMissing"} == 1
-        for: 3m
-        labels:
-          severity: "{{ $labels.severity }}"
-          reason: ""
+        expr: |
+          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
+            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="missing"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="missing"}[5m]) > 120
+          )
+        for: 2m
+        labels: *labels
         annotations:
-          summary: "{{ $labels.application }} is missing from {{ $labels.ray_cluster }}"
-          description: The application is expected on this cluster, but Ray does not list it.
-          runbook_url: docs/runbooks.md#rayserveapplicationmissing
+          <<: *annotations
+          summary: "{{ or $labels.exported_application $labels.application }} is missing on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveapplicationmissing{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Submit the whole Serve config again. If it is meant to be gone, stop expecting it."
 
       - alert: RayServeDeploymentDown
-        expr: rayserve:fault{alertname="RayServeDeploymentDown"} == 1
-        for: 10m
-        labels:
+        expr: |
+          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
+            kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="cold_start_stuck"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="cold_start_stuck"}[5m]) > 60
+          )
+        for: 1m
+        labels: &labels_but_deployment
           severity: "{{ $labels.severity }}"
+          namespace: "{{ or $labels.ray_namespace $labels.namespace }}"
+          exporter_namespace: "{{ $labels.namespace }}"
+          condition: ""
           reason: ""
+          exception: ""
+          cause: ""
+          replicas: ""
+          url: ""
+          instance: ""
+          pod: ""
+          node: ""
+          kubernetes_pod_name: ""
+          kubernetes_node: ""
+          pod_template_hash: ""
+          controller_revision_hash: ""
+          statefulset_kubernetes_io_pod_name: ""
+          apps_kubernetes_io_pod_index: ""
+          helm_sh_chart: ""
+          app_kubernetes_io_version: ""
         annotations:
-          summary: "{{ $labels.application }}/{{ $labels.deployment }} has no running replica on {{ $labels.ray_cluster }}"
-          description: The deployment should serve, and has had no replica for longer than a cold start takes.
-          reason: '{{ or $labels.reason "unknown" }}'
-          runbook_url: docs/runbooks.md#rayservedeploymentdown
-
-      - alert: RayServeControllerGone
-        expr: rayserve:fault{alertname="RayServeControllerGone"} == 1
-        for: 3m
-        labels:
-          severity: "{{ $labels.severity }}"
-          reason: ""
-        annotations:
-          summary: "{{ $labels.ray_cluster }} has no Serve controller"
-          description: Ray answered, but not from a Serve controller. Nothing deploys, scales or recovers.
-          runbook_url: docs/runbooks.md#rayservecontrollergone
-
-      - alert: RayServeClusterUnreachable
-        expr: rayserve:fault{alertname="RayServeClusterUnreachable"} == 1
-        for: 3m
-        labels:
-          severity: "{{ $labels.severity }}"
-          reason: ""
-        annotations:
-          summary: "{{ $labels.ray_cluster }} is unreachable"
-          description: No exporter gets an answer from Ray's dashboard, so the state of its applications is unknown.
-          reason: '{{ or $labels.reason "unknown" }}'
-          runbook_url: docs/runbooks.md#rayserveclusterunreachable
-
-      - alert: RayServeDeployStuck
-        expr: rayserve:fault{alertname="RayServeDeployStuck"} == 1
-        for: 20m
-        labels:
-          severity: warning
-          reason: ""
-        annotations:
-          summary: "{{ $labels.application }} is stuck deploying on {{ $labels.ray_cluster }}"
-          description: The application is still not RUNNING, and no new replica has come up.
-          reason: '{{ or $labels.reason "unknown" }}'
-          runbook_url: docs/runbooks.md#rayservedeploystuck
-
-      - alert: RayServeDeleteStuck
-        expr: rayserve:fault{alertname="RayServeDeleteStuck"} == 1
-        for: 15m
-        labels:
-          severity: warning
-          reason: ""
-        annotations:
-          summary: "{{ $labels.application }} is stuck deleting on {{ $labels.ray_cluster }}"
-          description: The application is still DELETING.
-          runbook_url: docs/runbooks.md#rayservedeletestuck
-
-      - alert: RayServeReplicasNotScheduled
-        expr: rayserve:fault{alertname="RayServeReplicasNotScheduled"} == 1
-        for: 15m
-        labels:
-          severity: warning
-          reason: ""
-        annotations:
-          summary: "{{ $labels.application }}/{{ $labels.deployment }} waits for resources on {{ $labels.ray_cluster }}"
-          description: Ray finds no node with room for a replica.
-          reason: '{{ or $labels.reason "unknown" }}'
-          runbook_url: docs/runbooks.md#rayservereplicasnotscheduled
-
-      - alert: RayServeApplicationFlapping
-        expr: rayserve:fault{alertname="RayServeApplicationFlapping"} == 1
-        for: 5m
-        labels:
-          severity: warning
-          reason: ""
-        annotations:
-          summary: "{{ $labels.application }} keeps turning unhealthy on {{ $labels.ray_cluster }}"
-          description: The application turns UNHEALTHY and recovers, again and again.
-          reason: '{{ or $labels.reason "unknown" }}'
-          runbook_url: docs/runbooks.md#rayserveapplicationflapping
-
-      - alert: RayServeReplicasFailing
-        expr: rayserve:fault{alertname="RayServeReplicasFailing"} == 1
-        for: 7m
-        labels:
-          severity: warning
-          reason: ""
-        annotations:
-          summary: "Replicas of {{ $labels.application }}/{{ $labels.deployment }} keep failing on {{ $labels.ray_cluster }}"
-          description: Replicas crash, fail their health check or fail to start, again and again.
-          reason: '{{ or $labels.reason "unknown" }}'
-          runbook_url: docs/runbooks.md#rayservereplicasfailing
-
-      - alert: RayServeDeploymentAtMaximum
-        expr: rayserve:fault{alertname="RayServeDeploymentAtMaximum"} == 1
-        for: 30m
-        labels:
-          severity: warning
-          reason: ""
-        annotations:
-          summary: "{{ $labels.application }}/{{ $labels.deployment }} is at its maximum on {{ $labels.ray_cluster }}"
-          description: The autoscaler has reached max_replicas, so more load will queue.
-          runbook_url: docs/runbooks.md#rayservedeploymentatmaximum
+          <<: *annotations
+          summary: "{{ or $labels.exported_application $labels.application }}/{{ $labels.deployment }} does not wake from zero on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservedeploymentdown{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Requests are queueing. See what its replica waits for: most often a node."
 
       - alert: RayServeProxyUnhealthy
-        expr: rayserve:fault{alertname="RayServeProxyUnhealthy"} == 1
-        for: 5m
-        labels:
-          severity: warning
-          reason: ""
+        expr: |
+          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
+            kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="proxies_failing"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="proxies_failing"}[5m]) > 120
+          )
+        for: 2m
+        labels: *labels
         annotations:
-          summary: "A proxy is unhealthy on {{ $labels.ray_cluster }}"
-          description: Requests that reach this proxy's node may fail.
-          runbook_url: docs/runbooks.md#rayserveproxyunhealthy
+          <<: *annotations
+          summary: "Serve's proxies fail on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveproxyunhealthy{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Requests to those nodes fail. Read the proxy's log, and free its port or the node's CPU."
+
+      - alert: RayServeControllerGone
+        expr: |
+          bottomk without (condition, severity, reason, exception, cause, replicas, url, instance, pod, node,
+            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="no_controller"}[5m]) > 0
+            or 0 * (rayserve_controller_up == 1)
+          ) > 0
+        for: 3m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "There is no Serve controller on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservecontrollergone{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Nothing deploys, scales or recovers. Keep the head up, then submit the Serve config again."
+
+      - alert: RayServeClusterUnreachable
+        expr: |
+          bottomk without (condition, severity, reason, exception, cause, replicas, url, instance, pod, node,
+            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="unreachable"}[5m]) > 0
+            or 0 * (rayserve_up == 1)
+          ) > 0
+        for: 3m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "Ray's dashboard is unreachable on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveclusterunreachable{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Nothing is known of its applications. Check the head, the address and the token."
+
+      - alert: RayServeServiceNoEndpoints
+        expr: |
+          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
+            kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="no_endpoints"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="no_endpoints"}[5m]) > 120
+          )
+        for: 2m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "The RayService has no endpoints on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveservicenoendpoints{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Clients reach nothing. Check the readiness of the Ray pods, and the selector of the serve Service."
+
+  - name: rayserve-warnings
+    rules:
+      - alert: RayServeApplicationDeployFailed
+        expr: |
+          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
+            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="deploy_failed"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="deploy_failed"}[5m]) > 120
+          )
+        for: 2m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "{{ or $labels.exported_application $labels.application }} failed to deploy on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveapplicationdeployfailed{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Roll back, or mend the error and deploy again. Until then Ray may not replace replicas that die."
+
+      - alert: RayServeApplicationUnhealthy
+        expr: |
+          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
+            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="unhealthy"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="unhealthy"}[5m]) > 180
+          )
+        for: 3m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "{{ or $labels.exported_application $labels.application }} is unhealthy on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveapplicationunhealthy{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "It lost a replica that Ray has not replaced. See why the replacement does not start."
+
+      - alert: RayServeDeployStuck
+        expr: |
+          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
+            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="deploy_stuck"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="deploy_stuck"}[5m]) > 600
+          )
+        for: 10m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "{{ or $labels.exported_application $labels.application }} is stuck deploying on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservedeploystuck{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Free whatever its import or constructor waits for, or roll back."
+
+      - alert: RayServeDeleteStuck
+        expr: |
+          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
+            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="delete_stuck"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="delete_stuck"}[5m]) > 300
+          )
+        for: 5m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "{{ or $labels.exported_application $labels.application }} is stuck deleting on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservedeletestuck{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "A replica has not stopped. End its requests, or its process."
+
+      - alert: RayServeReplicasNotScheduled
+        expr: |
+          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
+            kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="not_scheduled"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="not_scheduled"}[5m]) > 900
+          )
+        for: 15m
+        labels: *labels_but_deployment
+        annotations:
+          <<: *annotations
+          summary: "{{ or $labels.exported_application $labels.application }}/{{ $labels.deployment }} waits for a node on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservereplicasnotscheduled{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Add a node with the resources that it needs, or ask for fewer."
+
+      - alert: RayServeReplicasFailing
+        expr: |
+          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
+            kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="replicas_failing"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="replicas_failing"}[5m]) > 420
+          )
+        for: 7m
+        labels: *labels_but_deployment
+        annotations:
+          <<: *annotations
+          summary: "Replicas of {{ or $labels.exported_application $labels.application }}/{{ $labels.deployment }} keep failing on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservereplicasfailing{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Look at the causes of its failed replicas: often memory, lost nodes or a strict health check."
+
+      - alert: RayServeApplicationFlapping
+        expr: |
+          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
+            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="flapping"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="flapping"}[5m]) > 300
+          )
+        for: 5m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "{{ or $labels.exported_application $labels.application }} keeps turning unhealthy on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveapplicationflapping{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Look at the causes of its failed replicas."
+
+      - alert: RayServeDeploymentAtMaximum
+        expr: |
+          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
+            kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="at_maximum"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="at_maximum"}[5m]) > 1200
+          )
+        for: 20m
+        labels: *labels_but_deployment
+        annotations:
+          <<: *annotations
+          summary: "{{ or $labels.exported_application $labels.application }}/{{ $labels.deployment }} is at its maximum on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservedeploymentatmaximum{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "More load will queue. Raise max_replicas, or find what made requests slower."
 
       - alert: RayServeControllerRestarting
-        expr: rayserve:fault{alertname="RayServeControllerRestarting"} == 1
+        expr: |
+          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
+            kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="controller_restarting"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="controller_restarting"}[5m]) > 300
+          )
         for: 5m
-        labels:
-          severity: warning
-          reason: ""
+        labels: *labels
         annotations:
-          summary: "The Serve controller keeps restarting on {{ $labels.ray_cluster }}"
-          description: Nothing deploys, scales or recovers while the controller restarts.
-          runbook_url: docs/runbooks.md#rayservecontrollerrestarting
+          <<: *annotations
+          summary: "The Serve controller keeps restarting on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservecontrollerrestarting{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Give the head more memory, and keep replicas off it."
 
       - alert: RayServeUpgradeStuck
-        expr: rayserve:fault{alertname="RayServeUpgradeStuck"} == 1
-        for: 1h
-        labels:
-          severity: warning
-          reason: ""
+        expr: |
+          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
+            kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="upgrade_stuck"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="upgrade_stuck"}[5m]) > 3000
+          )
+        for: 50m
+        labels: *labels
         annotations:
-          summary: "{{ $labels.ray_service }} is stuck upgrading to {{ $labels.ray_cluster }}"
-          description: The cluster is still pending, and no more traffic has moved to it.
-          runbook_url: docs/runbooks.md#rayserveupgradestuck
+          <<: *annotations
+          summary: "The RayService's upgrade is stuck on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveupgradestuck{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Read `kubectl describe rayservice` and the operator's log."
 
       - alert: RayServeApplicationUnreadable
-        expr: rayserve:fault{alertname="RayServeApplicationUnreadable"} == 1
+        expr: |
+          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
+            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="unreadable"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="unreadable"}[5m]) > 300
+          )
         for: 5m
-        labels:
-          severity: warning
-          reason: ""
+        labels: *labels
         annotations:
-          summary: "The exporter cannot read an application on {{ $labels.ray_cluster }}"
-          description: Part of Ray's answer has a form that the exporter does not know, so that application is not watched.
-          runbook_url: docs/runbooks.md#rayserveapplicationunreadable
+          <<: *annotations
+          summary: "Ray's description of {{ or $labels.exported_application $labels.application }} cannot be read on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveapplicationunreadable{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "That application is not watched. Upgrade the exporter, or report it with the Ray version."
+
+      - alert: RayServeConfigNotApplied
+        expr: |
+          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
+            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="config_not_applied"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="config_not_applied"}[5m]) > 300
+          )
+        for: 5m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "The RayService's config of {{ or $labels.exported_application $labels.application }} has not reached Ray on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveconfignotapplied{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Ray may have refused it. Read `kubectl describe rayservice` and the operator's log."
+
+      - alert: RayServeServiceInvalid
+        expr: |
+          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
+            kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="service_invalid"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="service_invalid"}[5m]) > 120
+          )
+        for: 2m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "KubeRay refuses the RayService on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveserviceinvalid{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "The operator has stopped acting on it. `kubectl describe rayservice` names the field to mend."
+
+      - alert: RayServeServiceWithoutCluster
+        expr: |
+          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
+            kubernetes_node, pod_template_hash, controller_revision_hash,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
+            app_kubernetes_io_version
+          ) (1,
+            last_over_time(rayserve_condition_duration_seconds{condition="no_cluster"}[1m]) > 0
+            or last_over_time(rayserve_condition_duration_seconds{condition="no_cluster"}[5m]) > 300
+          )
+        for: 5m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "The RayService has no cluster on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveservicewithoutcluster{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Check that the KubeRay operator runs and watches this namespace."

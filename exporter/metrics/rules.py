@@ -1,0 +1,122 @@
+"""Prints deploy/prometheus/rules/alerts.yaml: one alert for each kind of condition."""
+
+import json
+import textwrap
+
+from exporter.metrics.conditions import RULES_LOOK_BACK
+from exporter.verdict.kinds import KINDS, Kind
+
+# What tells one exporter replica from another in the usual scrape configs.
+_OF_A_REPLICA = [
+    *("instance", "pod", "node", "kubernetes_pod_name", "kubernetes_node"),
+    *("pod_template_hash", "controller_revision_hash", "statefulset_kubernetes_io_pod_name"),
+    *("apps_kubernetes_io_pod_index", "helm_sh_chart", "app_kubernetes_io_version"),
+]
+_DETAILS = ["reason", "exception", "cause", "replicas", "url"]
+# A replica that has lost sight of a cluster is overruled by one that has not.
+_OVERRULED_BY = {"unreachable": "rayserve_up", "no_controller": "rayserve_controller_up"}
+
+_HEAD = """\
+# One alert for each condition that the exporter decides. Written by `make generate` from
+# exporter/verdict/kinds.py; change your own copy freely.
+#
+# The series' value is how long the condition has held, and 0 once it has ended. In each rule:
+#   last_over_time(...[1m]) > 0     rides out a failed scrape
+#   last_over_time(...[5m]) > N     keeps an alert that is already due through an exporter restart
+#   topk without (...)              makes one alert of all exporter replicas, and of changing details
+# The labels in `without` are then blanked, so that a change in one does not notify again.
+groups:
+"""
+_RULE = """\
+      - alert: {alert}
+        expr: |
+{expression}
+        for: {minutes}m
+        labels: {labels}
+        annotations:
+          {shared}
+          summary: {summary}
+          runbook_url: {runbook}
+          advice: {advice}
+"""
+_APPLICATION = "{{ or $labels.exported_application $labels.application }}"
+_OWNERS = {
+    "cluster": "",
+    "application": _APPLICATION,
+    "deployment": _APPLICATION + "/{{ $labels.deployment }}",
+}
+# Until the path is replaced with an address, the link goes to the exporter's page.
+_RUNBOOK = "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#NAME{{ else }}{{ $labels.url }}{{ end }}"
+_SHARED_ANNOTATIONS = """\
+<<: &annotations
+            description: >-
+              {{ with $labels.replicas }}{{ with $labels.deployment }}Live replicas of {{ . }}{{ else
+              }}Working proxies{{ end }}: {{ . }}.
+              {{ end }}Reason: {{ or $labels.reason "unknown" }}.
+              {{ with $labels.exception }}Exception: {{ . }}.
+              {{ end }}{{ with $labels.cause }}The last replica to fail: {{ . }}.
+              {{ end }}See {{ $labels.url }}
+            reason: '{{ or $labels.reason "unknown" }}'
+            status_url: "{{ $labels.url }}\""""
+
+
+def _expression(name: str, kind: Kind) -> str:
+    series = f'rayserve_condition_duration_seconds{{condition="{name}"}}'
+    lasting = f"last_over_time({series}[{RULES_LOOK_BACK // 60}m])"
+    merged = [*_DETAILS, *_OF_A_REPLICA]
+    if name in _OVERRULED_BY:
+        choose, merged = "bottomk", ["condition", "severity", *merged]
+        terms, test = [f"{lasting} > 0", f"or 0 * ({_OVERRULED_BY[name]} == 1)"], " > 0"
+    else:
+        choose, merged = "topk", ["deployment", *merged] if kind.level == "application" else merged
+        terms, test = [f"last_over_time({series}[1m]) > 0", f"or {lasting} > {kind.alert_after * 60}"], ""
+    names = textwrap.fill(",".join(merged).replace(",", ", "), 90, subsequent_indent="  ")
+    return "\n".join([f"{choose} without ({names}", ") (1,", *(f"  {term}" for term in terms), f"){test}"])
+
+
+def _labels(kind: Kind, anchors: set[str]) -> str:
+    anchor = "labels_but_deployment" if kind.level == "deployment" else "labels"
+    if anchor in anchors:
+        return f"*{anchor}"
+    anchors.add(anchor)
+    blanked = [*([] if kind.level == "deployment" else ["deployment"]), *_DETAILS, *_OF_A_REPLICA]
+    lines = [
+        f"&{anchor}",
+        'severity: "{{ $labels.severity }}"',
+        'namespace: "{{ or $labels.ray_namespace $labels.namespace }}"',
+        'exporter_namespace: "{{ $labels.namespace }}"',
+        *(f'{name}: ""' for name in ["condition", *blanked]),
+    ]
+    return "\n          ".join(lines)
+
+
+def _rule(name: str, kind: Kind, anchors: set[str]) -> str:
+    shared = "<<: *annotations" if anchors else _SHARED_ANNOTATIONS
+    summary = kind.summary.format(owner=_OWNERS[kind.level])
+    return _RULE.format(
+        alert=kind.alert,
+        expression=textwrap.indent(_expression(name, kind), " " * 10),
+        minutes=kind.alert_after,
+        labels=_labels(kind, anchors),
+        shared=shared,
+        summary=json.dumps(summary + " on {{ or $labels.ray_cluster $labels.ray_service }}"),
+        runbook=json.dumps(_RUNBOOK.replace("NAME", kind.alert.lower())),
+        advice=json.dumps(kind.advice),
+    )
+
+
+def rules() -> str:
+    """The rule file's text."""
+    anchors: set[str] = set()
+    groups = {
+        "rayserve-outages": [name for name, kind in KINDS.items() if kind.severity == "critical"],
+        "rayserve-warnings": [name for name, kind in KINDS.items() if kind.severity == "warning"],
+    }
+    return _HEAD + "\n".join(
+        f"  - name: {group}\n    rules:\n" + "\n".join(_rule(name, KINDS[name], anchors) for name in names)
+        for group, names in groups.items()
+    )
+
+
+if __name__ == "__main__":
+    print(rules(), end="")

@@ -1,0 +1,14 @@
+"""The addresses of the exporter's pages, relative to its root, and of Ray's dashboard."""
+
+from urllib.parse import quote, urlencode
+
+
+def page(cluster: str, application: str | None = None, incident: str | None = None) -> str:
+    """An incident's link also names its owner, for an exporter replica that knows it under another id."""
+    owner = {"cluster": cluster} if application is None else {"cluster": cluster, "application": application}
+    return f"{f'incidents/{incident}' if incident else ''}?{urlencode(owner)}"
+
+
+def actor_page(dashboard: str, actor: str) -> str:
+    """Serve's own page of a replica goes when the replica does. That of its actor stays."""
+    return f"{dashboard}/#/actors/{quote(actor, safe='')}"
