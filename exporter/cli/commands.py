@@ -9,12 +9,14 @@ from exporter import __version__
 from exporter.cli.flags import LISTEN_ADDRESS, flag
 from exporter.cli.run import run
 from exporter.cli.status import status
+from exporter.cli.wait import wait
 from exporter.errors import UserError
 from exporter.text import printable
 
 
 @click.group(
-    commands=[run, status], context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+    commands=[run, status, wait],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="ray-serve-exporter")
 def commands() -> None:
