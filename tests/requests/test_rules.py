@@ -1,17 +1,40 @@
 """Which traffic pages, at the shipped durations, on both rulers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pytest
 import yaml
 
 from tests.requests.rulers import RULES, promtool_expects, vmalert_firing
-from tests.requests.traffic import END, SCRAPE_INTERVAL, SECONDS, Finish, Hold, ray_series
+from tests.requests.traffic import END, SCRAPE_INTERVAL, SECONDS, Finish, Hold, exporter_series, ray_series
+from tests.support.answers import answer, app, deployment
 
 FAILING, HANGING, ABORTED = (f"RayServeRequests{what}" for what in ("Failing", "Hanging", "Aborted"))
 ONSET = 600
 MINUTES_TO_PAGE = {FAILING: 5, HANGING: 8, ABORTED: 5.5}
 ONE_IN_FOUR = SECONDS[3::4]
+
+
+def shop(replicas, **fields):
+    return answer(app("shop", deployment(replicas=replicas, **fields)))
+
+
+def failed(replica):
+    return answer(
+        app(
+            "shop",
+            deployment(replicas={replica: "STARTING"}, status="UNHEALTHY", trigger="HEALTH_CHECK_FAILED"),
+            status="UNHEALTHY",
+        )
+    )
+
+
+SERVING = {0: shop("a")}
+WAKES = {
+    0: shop("", bounds=(0, 2)),
+    ONSET: answer(app("shop", deployment(replicas={"a": "STARTING"}, status="UPSCALING", bounds=(0, 2)))),
+    ONSET + 540: shop("a", bounds=(0, 2)),
+}
 
 
 @dataclass
@@ -20,9 +43,12 @@ class Case:
     parts: list
     old_ray: bool = False
     missed: range = range(0)
+    answers: dict = field(default_factory=SERVING.copy)
+    traffic_ratio: float = 1
 
     def series(self, name):
-        return ray_series(name, self.parts, self.old_ray, self.missed)
+        ours = exporter_series(name, self.answers, traffic_ratio=self.traffic_ratio)
+        return ours | ray_series(name, self.parts, self.old_ray, self.missed)
 
     @property
     def paged_by(self):
@@ -51,6 +77,12 @@ CASES = {
     "raises while scrapes fail": Case(FAILING, [WAS_WELL, then("raises")], missed=ONE_IN_FOUR),
     "raises on Ray 2.9": Case(FAILING, [WAS_WELL, then("raises"), Hold(9)], old_ray=True),
     "gRPC raises on Ray 2.9": Case(FAILING, [then("grpc raises")], old_ray=True),
+    "raises through a crash that is soon mended": Case(
+        FAILING, [then("raises")], answers={**SERVING, 1200: failed("b"), 1230: shop("b")}
+    ),
+    "raises while one exporter cannot reach Ray": Case(
+        FAILING, [then("raises")], answers={**SERVING, 60: None}
+    ),
     "clients give up": Case(HANGING, [WAS_WELL, then("cancelled"), Hold(3, start=ONSET)]),
     "one client gives up again and again": Case(HANGING, [then("cancelled", every=10), Hold(1, start=ONSET)]),
     "clients give up but a probe is answered": Case(HANGING, [Finish("ok", every=30), then("cancelled", 2)]),
@@ -90,6 +122,23 @@ CASES = {
         None, [Finish("uncounted success", 10), Finish("uncounted exception"), Hold(20)]
     ),
     "busy on Ray 2.9": Case(None, [Finish("ok"), Finish("cancelled", 4), Hold(20)], old_ray=True),
+    "wakes from zero for nine minutes": Case(
+        None, [Hold(0, 50, ONSET, ONSET + 540), then("cancelled", stop=ONSET + 540)], answers=WAKES
+    ),
+    "is down and paged for": Case(
+        None, [WAS_WELL, then("answers 503")], answers={**SERVING, ONSET: failed("b")}
+    ),
+    "was down until just now": Case(
+        None,
+        [WAS_WELL, then("times out", stop=1200), Hold(0, 50, ONSET, 1200)],
+        answers={**SERVING, ONSET: failed("b"), 1200: shop("b")},
+    ),
+    "has no proxy": Case(
+        None,
+        [WAS_WELL, STUCK],
+        answers={**SERVING, ONSET: SERVING[0] | {"proxies": {"n": {"status": "UNHEALTHY"}}}},
+    ),
+    "takes no traffic": Case(None, [then("raises")], traffic_ratio=0),
     "Ray is not scraped": Case(None, []),
 }
 each_case = pytest.mark.parametrize("name", CASES)

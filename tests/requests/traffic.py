@@ -3,14 +3,17 @@
 As in Ray, a counter does not exist until it has counted something, and a gauge exists from the start.
 """
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
+
+from tests.support.story import Story
 
 SCRAPE_INTERVAL = 15
 END = 1800
 SECONDS = range(0, END + 1, SCRAPE_INTERVAL)
 
-# How a request ends: the proxy's status in Ray 2.61 and in 2.9 (None: not counted), and the replica's exception.
+# The proxy's status in Ray 2.61 and in 2.9 (None: not counted), and the replica's exception.
 ENDINGS = {
     "ok": ("200", "200", None),
     "not found": ("404", "404", None),
@@ -86,4 +89,14 @@ def ray_series(cluster, parts, old_ray=False, missed=()):
                 labels = {**labels, "application": "shop", "ray_cluster": cluster, "SessionName": cluster}
                 pairs = ",".join(f'{label}="{text}"' for label, text in labels.items())
                 series[f"{name}{{{pairs}}}"][second] += value
+    return series
+
+
+def exporter_series(cluster, answers, **target):
+    """What the real exporter says to the request rules. `answers` has Ray's answer from each second on."""
+    story, series = Story(name=cluster, **target), defaultdict(dict)
+    for second in SECONDS:
+        story.see(answers[max(start for start in answers if start <= second)], after=SCRAPE_INTERVAL)
+        for name, value in re.findall(r"(?m)^(rayserve_requests_muted\S.*) (\S+)$", story.text):
+            series[name][second] = value
     return series

@@ -2,6 +2,7 @@
 #
 # The exporter sets rayserve_requests_muted while an application is starting, is paged for already, or takes
 # no traffic. Keep each `for` longer than its ranges, or the errors of an outage that has ended will page.
+# runbook_url is empty until docs/runbooks.md is replaced with an address.
 groups:
   - name: rayserve-requests
     rules:
@@ -19,11 +20,14 @@ groups:
         for: 3m
         labels:
           severity: critical
+          namespace: "{{ $labels.ray_namespace }}"
         annotations:
           summary: "Requests to {{ $labels.application }} fail on {{ $labels.ray_cluster }}"
           description: >-
             {{ printf "%.1f" $value }} requests a second end in a server error or a timeout, which is more than
             a fifth of all.
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserverequestsfailing{{ end }}"
+          advice: The replicas run, so read their logs for the exception. Roll back if a release came just before.
 
       # More than four requests hang: they are in a deployment that finishes none, or their client gave up (499).
       # Each answer, good or bad, makes up for ten. So clients may cancel, and errors are left to the alert above.
@@ -41,9 +45,12 @@ groups:
         for: 5m
         labels:
           severity: critical
+          namespace: "{{ $labels.ray_namespace }}"
         annotations:
           summary: "Requests to {{ $labels.application }} hang on {{ $labels.ray_cluster }}"
           description: Requests wait without end, or until their clients give up. Next to none gets an answer.
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserverequestshanging{{ end }}"
+          advice: Find what the replicas wait for, such as a lock, a GPU or another service. Then replace them.
 
       # What only the replicas count: a stream that raises after its headers, a call by handle. Also gRPC calls that
       # are given up. These exceed the successes by 0.1 a second. Any other request at a proxy makes up for ten.
@@ -59,8 +66,11 @@ groups:
         for: 3m
         labels:
           severity: critical
+          namespace: "{{ $labels.ray_namespace }}"
         annotations:
           summary: "Requests to {{ $labels.application }} break off on {{ $labels.ray_cluster }}"
           description: >-
             Most requests end in an exception or a cancellation that is no HTTP error: streams break off, gRPC
             clients give up, or calls by handle raise.
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserverequestsaborted{{ end }}"
+          advice: The replicas' logs have the exception. If there is none, they hang.
