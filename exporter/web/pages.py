@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from exporter import __version__
 from exporter.errors import NotFoundError
 from exporter.polling.fleet import Fleet
-from exporter.status import phrases
+from exporter.status import links, phrases
 from exporter.status.build import build_status
 from exporter.status.document import Cluster
 from exporter.status.selection import select
@@ -82,6 +82,10 @@ def page_routes(fleet: Fleet) -> APIRouter:
         )
         page.status_code = 404 if missing else 200
         return page
+
+    @router.get("/incidents/{incident}")
+    def incident_page(_: Withheld, cluster: str = "", application: str = "") -> Response:
+        return RedirectResponse(f"../{links.page(cluster, application or None)}")
 
     @router.get("/swagger-ui/")
     def swagger_ui(request: Request) -> Response:
