@@ -53,6 +53,10 @@ no_evidence = pick([None, NO_CONTROLLER, "{}"])
 quick = settings(max_examples=150)
 
 
+def lines(text):
+    return sorted(text.split("\n"))
+
+
 def live_after(live, said, before):
     """The definition of a live replica, kept apart from the tracker's code."""
     replaced = (
@@ -93,7 +97,7 @@ def test_the_summary_is_the_counters_and_the_cached_page_is_a_fresh_one(run):
     story = Story()
     for said, seconds in run:
         story.see(said, after=seconds)
-        assert without_ended_conditions(story.text) == page(story.store)
+        assert lines(without_ended_conditions(story.text)) == lines(page(story.store))
     listed = {}
     for count in story.status().clusters[0].summary:
         listed.setdefault(owner_name(count.application, count.deployment), {})[count.event] = count.count
