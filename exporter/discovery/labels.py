@@ -7,7 +7,7 @@ from exporter.errors import UserError
 _OURS = {"ray_cluster", "ray_namespace", "ray_service", "ray_version", "role", "application", "deployment"}
 _OURS |= {"status", "state", "event", "reason", "route_prefix", "source"}
 _OURS |= {"shard", "severity", "condition", "exception", "cause", "replicas", "url", "availability"}
-_OURS |= {"level", "result"}
+_OURS |= {"level", "result", "controller"}
 _PROMETHEUS = {"job", "instance", "alertname", "alertstate", "le", "quantile"}
 _PROMETHEUS |= {"namespace", "service", "pod", "container", "endpoint", "node"}  # from a ServiceMonitor
 

@@ -47,7 +47,9 @@ class ClusterStore:
 
     def expect_poll(self, within: float, at: Moment) -> None:
         """Says when the next poll should begin. If none ends in time, the cluster stops being up."""
-        self._overdue_at = at.monotonic + max(self._stale_after, 2 * within + 1)
+        with self._lock:
+            self._overdue_at = at.monotonic + max(self._stale_after, 2 * within + 1)
+            self.view = self.view._replace(poll_due=at.monotonic + within)
 
     def answered(self, snapshot: Snapshot, seconds: float, at: Moment) -> None:
         with self._lock:

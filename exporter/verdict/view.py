@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from exporter.discovery.target import Target
+from exporter.tracking.clock import NEVER
 from exporter.tracking.events import Event
 from exporter.tracking.polls import Polls
 from exporter.tracking.state import ClusterState, Release
@@ -19,6 +20,7 @@ class ClusterView(NamedTuple):
     verdict: Verdict = Verdict()
     expected: frozenset[str] = frozenset()
     ray_version: str | None = None
+    poll_due: float = NEVER  # monotonic; when the next poll should begin
     removed: bool = False  # no longer watched; its counters stay for a while
     clusterless: bool = False  # it stands for a RayService that names no cluster, and is never polled
 
