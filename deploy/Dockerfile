@@ -9,8 +9,14 @@ RUN python -m pip --python /opt/exporter/bin/python install --no-cache-dir --con
 FROM python:3.11-slim
 COPY --from=build /opt/exporter /opt/exporter
 ENV PATH=/opt/exporter/bin:$PATH
-# A variable, not an argument, so that it holds whatever arguments are given.
+# Variables, not arguments, so that they hold whatever arguments are given.
 ENV RAY_SERVE_EXPORTER_WEB_LISTEN_ADDRESS=:9265
+# A container's host name leads nowhere from outside.
+ENV RAY_SERVE_EXPORTER_WEB_EXTERNAL_URL=http://127.0.0.1:9265
+# History goes under here. As a volume, it can be written to under --read-only too.
+ENV XDG_STATE_HOME=/state
+RUN install --directory --owner=65532 --group=65532 /state
+VOLUME /state
 # A number, so that Kubernetes can check runAsNonRoot.
 USER 65532:65532
 EXPOSE 9265

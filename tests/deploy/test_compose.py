@@ -9,13 +9,17 @@ from tests.support.daemon import clean_env
 from tests.support.programs import ROOT, require
 
 
-@pytest.fixture(scope="module")
-def project():
+def configured(**variables):
     compose = require("docker-compose", "docker-compose from conda-forge")
     command = [compose, "--file", ROOT / "deploy/compose.yaml", "config", "--format", "json"]
-    result = subprocess.run(command, env=clean_env(), capture_output=True, text=True, timeout=60)
+    result = subprocess.run(command, env=clean_env(**variables), capture_output=True, text=True, timeout=60)
     assert (result.returncode, result.stderr) == (0, "")
     return json.loads(result.stdout)
+
+
+@pytest.fixture(scope="module")
+def project():
+    return configured()
 
 
 def test_every_port_is_published_on_loopback_alone(project):
@@ -32,7 +36,18 @@ def test_everything_that_is_built_or_mounted_exists(project):
     assert all(any(directory.iterdir()) for directory in directories)
 
 
-def test_prometheus_loads_the_rules_and_scrapes_the_job_that_they_name(project, tmp_path):
+def test_history_is_on_a_volume_and_links_lead_to_the_published_port(project):
+    exporter = project["services"]["exporter"]
+    [volume], [port] = exporter["volumes"], exporter["ports"]
+    assert volume["type"] == "volume"
+    assert f"ENV XDG_STATE_HOME={volume['target']}\n" in (ROOT / "deploy/Dockerfile").read_text()
+    url = exporter["environment"]["RAY_SERVE_EXPORTER_WEB_EXTERNAL_URL"]
+    assert url == f"http://{port['host_ip']}:{port['published']}"
+
+
+@pytest.mark.parametrize("token", ["", "a+b/c#d=="])
+def test_prometheus_loads_the_rules_and_scrapes_the_exporter_and_ray(tmp_path, token):
+    project = configured(RAY_AUTH_TOKEN=token, RAY_DASHBOARD_ADDRESS="http://head:8265")
     content = project["configs"]["prometheus"]["content"]
     (tmp_path / "prometheus.yml").write_text(content)
     rules = next(
@@ -44,5 +59,9 @@ def test_prometheus_loads_the_rules_and_scrapes_the_job_that_they_name(project, 
     assert f"{len(list(Path(rules['source']).glob('*.yaml')))} rule files found" in output
 
     sample = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())
-    [job] = yaml.safe_load(content)["scrape_configs"]
+    job, ray = yaml.safe_load(content)["scrape_configs"]
     assert job["job_name"] == sample["scrape_configs"][0]["job_name"]
+    [discovery] = ray["http_sd_configs"]
+    assert discovery["url"] == "http://head:8265/api/prometheus/sd"
+    sent = {"type": "Bearer", "credentials": token} if token else None
+    assert ray.get("authorization") == discovery.get("authorization") == sent

@@ -42,7 +42,8 @@ def image(tmp_path_factory):
     assert copied == ["/opt/exporter", "/opt/exporter"]  # a virtual environment cannot be moved
 
     def rooted(text):
-        return text.replace("/opt/", f"{root}/opt/")
+        text = text.replace("--owner=65532 --group=65532", f"--owner={os.getuid()} --group={os.getgid()}")
+        return re.sub("/opt/|/state", lambda found: f"{root}{found[0]}", text)
 
     venv.create(root / "base", with_pip=True, symlinks=True)
     build_env = os.environ | {"PATH": f"{root}/base/bin:{os.environ['PATH']}", "PYTHONPATH": ""}
