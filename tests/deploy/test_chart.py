@@ -8,7 +8,10 @@ import exporter
 from tests.support.kubernetes import CHART, helm
 from tests.support.programs import ROOT, require
 
-EVERYTHING = {part: {"enabled": True} for part in ("serviceMonitor", "prometheusRule", "dashboards")}
+ALWAYS = {"StatefulSet", "Service", "ServiceAccount", "Secret"}
+EVERYTHING = {
+    part: {"enabled": True} for part in ("serviceMonitor", "rayPodMonitor", "prometheusRule", "dashboards")
+}
 
 
 @pytest.fixture
@@ -23,6 +26,14 @@ def render(tmp_path):
         return objects
 
     return render
+
+
+def pod(objects):
+    return objects["StatefulSet"][0]["spec"]["template"]["spec"]
+
+
+def arguments(objects):
+    return pod(objects)["containers"][0]["args"]
 
 
 def permissions(role):
@@ -41,7 +52,7 @@ def test_the_chart_has_the_exporters_version():
 
 def test_by_default_the_chart_needs_no_operator_and_reads_no_secret(render):
     objects = render()
-    assert set(objects) == {"StatefulSet", "Service", "ServiceAccount", "ClusterRole", "ClusterRoleBinding"}
+    assert set(objects) == ALWAYS | {"ClusterRole", "ClusterRoleBinding"}
     assert permissions(*objects["ClusterRole"]) == {
         ("rayservices", "list"),
         ("rayservices", "watch"),
@@ -63,9 +74,66 @@ def test_chosen_namespaces_get_roles_and_tokens_add_only_get(render):
     assert role["rules"][-1]["resourceNames"] == ["ray-token"]
 
 
+def test_a_cluster_selector_adds_its_flag_and_the_right_to_follow_rayclusters(render):
+    plain, objects = render(), render({"discovery": {"clusterSelector": "serve in (yes)"}})
+    assert set(arguments(objects)) - set(arguments(plain)) == {"--kubernetes.cluster-selector=serve in (yes)"}
+    added = permissions(*objects["ClusterRole"]) - permissions(*plain["ClusterRole"])
+    assert added == {("rayclusters", "list"), ("rayclusters", "watch")}
+
+
+@pytest.mark.parametrize("web", [{"tokenSecret": {"name": "mine"}}, {"generateToken": False}])
+def test_a_renderer_without_a_cluster_gets_the_same_each_time_if_no_token_is_generated(render, web):
+    objects = render({"web": web})
+    assert "Secret" not in objects
+    assert objects == render({"web": web})
+
+
+@pytest.mark.parametrize(
+    ("web", "url"),
+    [
+        ({}, "http://localhost:9265"),
+        ({"port": 9443, "tlsSecretName": "tls"}, "https://localhost:9443"),
+        ({"externalUrl": "https://ops.example/$(POD_NAME)"}, "https://ops.example/$(POD_NAME)"),
+    ],
+)
+def test_links_lead_to_the_port_forward_unless_a_url_is_given(render, web, url):
+    assert f"--web.external-url={url}" in arguments(render({"web": web}))
+
+
+@pytest.mark.parametrize(
+    ("context", "group"), [({}, 65532), ({"fsGroup": 7}, 7), ({"runAsUser": None, "runAsGroup": None}, None)]
+)
+def test_the_volume_belongs_to_the_pods_group_unless_openshift_chooses_one(render, context, group):
+    assert pod(render({"podSecurityContext": context}))["securityContext"].get("fsGroup") == group
+
+
+def test_the_claim_template_is_the_same_in_the_next_version(render, tmp_path):
+    helm(tmp_path, "package", CHART, "--version=9.0.0", "--app-version=9.0.0", "--destination", tmp_path)
+    [now], [later] = (render(chart=chart)["StatefulSet"] for chart in (CHART, next(tmp_path.glob("*.tgz"))))
+    assert now["spec"]["volumeClaimTemplates"] == later["spec"]["volumeClaimTemplates"]
+
+
+def test_the_longest_release_name_leaves_room_for_kubernetess_suffix(render):
+    assert len(render(release="x" * 53)["StatefulSet"][0]["metadata"]["name"]) <= 52
+
+
+def test_rays_pods_are_scraped_where_discovery_looks_with_the_labels_that_join(render):
+    everywhere = render({"rayPodMonitor": {"enabled": True}})["PodMonitor"][0]["spec"]
+    assert everywhere["namespaceSelector"] == {"any": True}
+    assert "authorization" not in everywhere["podMetricsEndpoints"][0]
+
+    monitor = {"enabled": True, "matchLabels": {"team": "a"}, "tokenSecret": {"name": "ray"}}
+    spec = render({"rayPodMonitor": monitor, "discovery": {"namespaces": ["123"]}})["PodMonitor"][0]["spec"]
+    assert spec["namespaceSelector"] == {"matchNames": ["123"]}
+    assert spec["selector"]["matchLabels"] == {"ray.io/is-ray-node": "yes", "team": "a"}
+    [endpoint] = spec["podMetricsEndpoints"]
+    assert endpoint["authorization"] == {"credentials": {"name": "ray", "key": "auth_token"}}
+    assert [rule["targetLabel"] for rule in endpoint["relabelings"]] == ["ray_namespace", "ray_cluster"]
+
+
 def test_without_discovery_the_pod_has_no_access_to_the_api(render):
     objects = render({"discovery": {"enabled": False}, "clusters": [{"name": "a", "address": "head"}]})
-    assert set(objects) == {"StatefulSet", "Service", "ServiceAccount", "ConfigMap"}
+    assert set(objects) == ALWAYS | {"ConfigMap"}
     assert objects["StatefulSet"][0]["spec"]["template"]["spec"]["automountServiceAccountToken"] is False
 
 
@@ -137,6 +205,9 @@ def test_runbook_links_go_where_the_value_says(render, tmp_path):
     ("values", "named"),
     [
         ({"shard": 2}, "shard"),
+        ({"persistence": {"size": "2"}}, "size"),
+        ({"web": {"externalUrl": "ops.example"}}, "externalUrl"),
+        ({"rayPodMonitor": {"enabled": True, "tokenSecret": {"name": "ray"}}}, "rayPodMonitor.namespaces"),
         ({"shards": 0}, "shards"),
         ({"poll": {"interval": "2"}}, "interval"),
         ({"discovery": {"namespaces": "ray"}}, "namespaces"),

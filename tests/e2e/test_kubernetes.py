@@ -1,77 +1,24 @@
 """The chart on a real API server. The tests stand in for the kubelet and for KubeRay's operator."""
 
-import base64
-import tempfile
-from pathlib import Path
-
 import pytest
 import trustme
 
 from tests.support.answers import answer, app, deployment
-from tests.support.daemon import EXPORTER, Daemon, clean_env
 from tests.support.fake_ray import FakeRay
+from tests.support.helm_release import Release
 from tests.support.kubernetes import (
-    CHART,
     api_server_running,
     cluster_spec,
     cluster_status,
-    helm,
     service_spec,
 )
-from tests.support.programs import free_port, http, running, wait_until
-
-NAME = "watch-ray-serve-exporter"
+from tests.support.programs import http, wait_until
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with api_server_running(tmp_path_factory.mktemp("kubernetes")) as server:
         yield server
-
-
-class Release:
-    def __init__(self, server, directory):
-        self.server, self.directory = server, directory
-        self.namespace = server.namespace(labels={"pod-security.kubernetes.io/enforce": "restricted"})
-
-    def install(self, values):
-        arguments = ["install", "watch", CHART, f"--namespace={self.namespace.name}"]
-        return helm(self.directory, *arguments, values=values, kubeconfig=self.server.kubeconfig).stdout
-
-    def pod(self):
-        return self.namespace.request("GET", f"statefulsets/{NAME}")["spec"]["template"]["spec"]
-
-    def start_pod(self, stack, ordinal=0, scheme="http"):
-        """Runs the container's arguments, volumes and service account, on a loopback port."""
-        pod = self.pod()
-        [container] = pod["containers"]
-        root, port = Path(tempfile.mkdtemp(dir=self.directory)), free_port()
-
-        def here(text):
-            text = text.replace("$(POD_NAME)", f"{NAME}-{ordinal}").replace("=:9265", f"=127.0.0.1:{port}")
-            return text.replace("/etc/", f"{root}/etc/")
-
-        volumes = {volume["name"]: volume for volume in pod.get("volumes", [])}
-        for mount in container.get("volumeMounts", []):
-            directory = Path(here(mount["mountPath"]))
-            directory.mkdir(parents=True)
-            for name, text in self._files(volumes[mount["name"]]).items():
-                (directory / name).write_text(text.replace("/etc/", f"{root}/etc/"))
-
-        env = clean_env(KUBECONFIG=str(self.namespace.kubeconfig_of(pod["serviceAccountName"])))
-        process = stack.enter_context(
-            running([EXPORTER, *map(here, container["args"])], root / "log", env=env)
-        )
-        daemon = Daemon(process, f"{scheme}://127.0.0.1:{port}", root / "log")
-        wait_until(lambda: process.poll() is not None or "listens on" in daemon.log())
-        assert process.poll() is None, daemon.log()
-        return daemon
-
-    def _files(self, volume):
-        if "configMap" in volume:
-            return self.namespace.request("GET", f"configmaps/{volume['configMap']['name']}")["data"]
-        data = self.namespace.request("GET", f"secrets/{volume['secret']['secretName']}")["data"]
-        return {name: base64.b64decode(value).decode() for name, value in data.items()}
 
 
 @pytest.fixture
@@ -104,7 +51,7 @@ def test_a_rayservice_is_followed_from_creation_to_deletion(server, release, sta
     discovery = {"namespaces": [team.name], "labels": ["team"], "readTokens": True}
     # Ray's stand-ins take any path. The head Service's port is what tells them apart.
     discovery["addressTemplate"] = "http://127.0.0.1:{port}/{namespace}/{service}"
-    release.install({"discovery": discovery, "poll": {"interval": "0.1s"}})
+    notes = release.install({"discovery": discovery, "poll": {"interval": "0.1s"}})
     daemon = release.start_pod(stack)
     daemon.wait_for("exporter_discovery_up", 1)
 
@@ -186,7 +133,9 @@ def test_a_rayservice_is_followed_from_creation_to_deletion(server, release, sta
 
     for ray in (first, second, third):
         assert tokens_sent_to(ray) == {ray.token}
-    assert "CANARY" not in daemon.log() + metrics.text + daemon.get("/api/v1/status").text
+    status = daemon.get("/api/v1/status", auth=("", release.token(notes)))
+    assert status.ok
+    assert "CANARY" not in daemon.log() + metrics.text + status.text
 
 
 def test_pods_take_their_shard_from_their_name(server, release, stack):
@@ -230,6 +179,7 @@ def test_with_every_option_on_the_pod_is_admitted_and_its_probes_pass(release, s
             "web": {"tlsSecretName": "tls", "tokenSecret": {"name": "web"}},
             "serviceMonitor": {"enabled": True, "tlsConfig": {"serverName": "exporter"}},
             "prometheusRule": {"enabled": True, "labels": {"release": "stack"}},
+            "rayPodMonitor": {"enabled": True, "tokenSecret": {"name": "ray.prod"}},
             "dashboards": {"enabled": True},
             "networkPolicy": {"enabled": True, "egress": [{"ports": [{"port": 8265}]}]},
             "nodeSelector": {"pool": "monitoring"},
@@ -239,7 +189,8 @@ def test_with_every_option_on_the_pod_is_admitted_and_its_probes_pass(release, s
     assert "serviceMonitor.labels.release is not set" in notes
     assert "prometheusRule.labels.release is not set" not in notes
     pod = release.pod()
-    namespace.create("pods", "admitted-as-restricted", spec=pod)
+    claim = {"name": "state", "persistentVolumeClaim": {"claimName": "state"}}
+    namespace.create("pods", "admitted-as-restricted", spec=pod | {"volumes": [claim, *pod["volumes"]]})
 
     probes = [
         pod["containers"][0][f"{kind}Probe"]["httpGet"] for kind in ("startup", "liveness", "readiness")

@@ -16,7 +16,11 @@ from tests.support.programs import ROOT, free_port, http, require, running, wait
 CHART = ROOT / "deploy/helm/ray-serve-exporter"
 _ADMIN_TOKEN = "CANARY-admin"
 _RAY = {"rayservices": "RayService", "rayclusters": "RayCluster"}
-_MONITORING = {"servicemonitors": "ServiceMonitor", "prometheusrules": "PrometheusRule"}
+_MONITORING = {
+    "servicemonitors": "ServiceMonitor",
+    "podmonitors": "PodMonitor",
+    "prometheusrules": "PrometheusRule",
+}
 
 
 def helm(directory, *arguments, values=None, kubeconfig=None, check=True):
@@ -124,6 +128,18 @@ class ApiServer:
 
     def stop(self):
         self._stack.close()
+
+    def controllers(self):
+        """Runs the real controllers that make a StatefulSet's pods and claims, and that collect orphans."""
+        command = [
+            require("kube-controller-manager", "kubernetes-server from conda-forge"),
+            f"--kubeconfig={self.kubeconfig}",
+            "--controllers=statefulset,garbagecollector",
+            "--leader-elect=false",
+            "--secure-port=0",
+            f"--flex-volume-plugin-dir={self.directory}",
+        ]
+        return running(command, self.directory / "controllers.log")
 
     @contextlib.contextmanager
     def frozen(self):

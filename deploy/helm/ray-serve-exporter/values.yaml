@@ -15,7 +15,9 @@ discovery:
   namespaces: []
   # A label selector for RayServices, such as "tier!=test".
   selector: ""
-  # RayService labels to copy to series, each KEY or KEY=NAME.
+  # A label selector for RayClusters that run Serve without a RayService. None is watched if it is empty.
+  clusterSelector: ""
+  # RayService or RayCluster labels to copy to series, each KEY or KEY=NAME.
   labels: []
   # http://{service}.{namespace}.svc:{port} if empty. {cluster} is there too.
   addressTemplate: ""
@@ -29,6 +31,14 @@ clusters: []
 # Secrets to mount, each at /etc/ray-serve-exporter/secrets/NAME, for a cluster's token_file, ca_file and so on.
 secrets: []
 
+# Each pod keeps its incidents and events on a volume claim. Without one they are in memory, and end with the pod.
+persistence:
+  enabled: true
+  # To change these two later, see "History" in docs/kubernetes.md.
+  size: 2Gi
+  storageClass: "" # the cluster's default if empty
+retention: 30d
+
 apiType: declarative
 poll:
   interval: 2s
@@ -40,7 +50,13 @@ log:
 
 web:
   port: 9265
-  # A token for the status page and /api/. Without one, they leave out Ray's messages.
+  # Where people reach the pages, for links in notifications. $(POD_NAME) becomes each pod's name.
+  # If empty, http://localhost:PORT, which works during a `kubectl port-forward`.
+  externalUrl: ""
+  # The status page and /api/ show Ray's messages only behind a token. Unless tokenSecret names yours, the
+  # chart makes a Secret with one: true, false, or "auto", which adds none to a release that has none.
+  generateToken: auto
+  # Set this with Argo CD or `helm template`, which would make a new token at each rendering.
   tokenSecret:
     name: ""
     key: token
@@ -52,11 +68,26 @@ extraEnv: []
 
 serviceMonitor:
   enabled: false
-  # kube-prometheus-stack needs "release: ITS_RELEASE_NAME" here and under prometheusRule.
+  # kube-prometheus-stack needs "release: ITS_RELEASE_NAME" here, under rayPodMonitor and under prometheusRule.
   labels: {}
   interval: 15s
   tlsConfig: {}
   metricRelabelings: []
+
+# Scrapes Ray's own metrics from KubeRay's pods, for the alerts and panels about requests.
+rayPodMonitor:
+  enabled: false
+  labels: {}
+  interval: 15s
+  namespaces: [] # discovery.namespaces if empty
+  # Labels that a pod must have, besides KubeRay's ray.io/is-ray-node.
+  matchLabels: {}
+  # A Secret in the release's namespace, with the token that all those pods share.
+  tokenSecret:
+    name: ""
+    key: auth_token
+  # A pattern for the names of the metrics to keep.
+  keep: ray_serve_.+
 
 prometheusRule:
   enabled: false
@@ -96,6 +127,7 @@ resources:
   limits:
     memory: 512Mi
 
+# With persistence, fsGroup is runAsGroup unless you set it.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532

@@ -4,6 +4,13 @@
 {{- end -}}
 - run
 - --web.listen-address=:{{ .Values.web.port }}
+- {{ .Values.web.externalUrl | default (include "ray-serve-exporter.forwardedUrl" .) | printf "--web.external-url=%s" | quote }}
+{{- if not (include "ray-serve-exporter.persistent" .) }}
+- --storage.path=
+{{- end }}
+{{- with .Values.retention }}
+- --storage.retention={{ . }}
+{{- end }}
 - --shard.count={{ .Values.shards }}
 - --shard.index=$(POD_NAME)
 - --ray.api-type={{ .Values.apiType }}
@@ -20,6 +27,9 @@
 {{- with .Values.discovery.selector }}
 - {{ printf "--kubernetes.selector=%s" . | quote }}
 {{- end }}
+{{- with .Values.discovery.clusterSelector }}
+- {{ printf "--kubernetes.cluster-selector=%s" . | quote }}
+{{- end }}
 {{- range .Values.discovery.labels }}
 - {{ printf "--kubernetes.label=%s" . | quote }}
 {{- end }}
@@ -33,7 +43,7 @@
 {{- if .Values.clusters }}
 - --config.file=/etc/ray-serve-exporter/config/clusters.yaml
 {{- end }}
-{{- if .Values.web.tokenSecret.name }}
+{{- if include "ray-serve-exporter.tokenSecretName" . }}
 - --web.token-file=/etc/ray-serve-exporter/web-token/{{ .Values.web.tokenSecret.key }}
 {{- end }}
 {{- if .Values.web.tlsSecretName }}

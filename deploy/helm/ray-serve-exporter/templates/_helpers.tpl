@@ -33,3 +33,50 @@ labels:
 {{- define "ray-serve-exporter.scheme" -}}
 {{- if .Values.web.tlsSecretName }}https{{ else }}http{{ end -}}
 {{- end }}
+
+{{/*
+`helm upgrade --reuse-values` brings the old chart's defaults in place of values.yaml. So a template
+supplies the default of any value that an earlier release lacks.
+*/}}
+{{- define "ray-serve-exporter.persistent" -}}
+{{- if .Values.persistence | default dict | dig "enabled" true }}true{{ end -}}
+{{- end }}
+
+{{/* A StatefulSet cannot gain or lose a claim template. Under another name, Helm replaces it. */}}
+{{- define "ray-serve-exporter.statefulSetName" -}}
+{{- $name := include "ray-serve-exporter.fullname" . -}}
+{{- if include "ray-serve-exporter.persistent" . -}}
+{{- $name | trunc 44 | trimSuffix "-" }}-history
+{{- else -}}
+{{- $name -}}
+{{- end -}}
+{{- end }}
+
+{{/* Where the port-forward in NOTES.txt leads. */}}
+{{- define "ray-serve-exporter.forwardedUrl" -}}
+{{ include "ray-serve-exporter.scheme" . }}://localhost:{{ .Values.web.port }}
+{{- end }}
+
+{{- define "ray-serve-exporter.generatedSecretName" -}}
+{{ include "ray-serve-exporter.fullname" . }}-web-token
+{{- end }}
+
+{{/* By default an upgrade adds no token, since that would lock out those who call /api/ without one. */}}
+{{- define "ray-serve-exporter.generatesToken" -}}
+{{- $wish := dig "generateToken" "auto" .Values.web | toString -}}
+{{- if or .Values.web.tokenSecret.name (eq $wish "false") -}}
+{{- else if or (eq $wish "true") .Release.IsInstall -}}
+true
+{{- else if lookup "v1" "Secret" .Release.Namespace (include "ray-serve-exporter.generatedSecretName" .) -}}
+true
+{{- end -}}
+{{- end }}
+
+{{/* Empty if the pages have no token. */}}
+{{- define "ray-serve-exporter.tokenSecretName" -}}
+{{- if include "ray-serve-exporter.generatesToken" . -}}
+{{- include "ray-serve-exporter.generatedSecretName" . -}}
+{{- else -}}
+{{- .Values.web.tokenSecret.name | default "" -}}
+{{- end -}}
+{{- end }}

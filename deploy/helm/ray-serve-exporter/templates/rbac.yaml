@@ -17,6 +17,11 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get]
+  {{- if $.Values.discovery.clusterSelector }}
+  - apiGroups: [ray.io]
+    resources: [rayclusters]
+    verbs: [list, watch]
+  {{- end }}
   {{- if $.Values.discovery.readTokens }}
   - apiGroups: [ray.io]
     resources: [rayclusters]

@@ -17,6 +17,8 @@ spec:
     - port: web
       scheme: {{ include "ray-serve-exporter.scheme" . }}
       interval: {{ .Values.serviceMonitor.interval }}
+      # So that no target label displaces "application". The exporter sets none of Prometheus's own labels.
+      honorLabels: true
       relabelings:
         # The rules name this job, whatever the release is called.
         - action: replace

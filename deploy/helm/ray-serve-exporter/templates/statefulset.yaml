@@ -1,14 +1,23 @@
 {{- $name := include "ray-serve-exporter.fullname" . }}
 {{- $scheme := include "ray-serve-exporter.scheme" . | upper }}
+{{- $persistent := include "ray-serve-exporter.persistent" . }}
+{{- $podSecurity := .Values.podSecurityContext | default dict }}
+{{- if and $persistent $podSecurity.runAsGroup }}
+{{- /* A new volume is root's. OnRootMismatch keeps the kubelet from opening the files to the group at each start. */}}
+{{- $podSecurity = merge (deepCopy $podSecurity) (dict "fsGroup" $podSecurity.runAsGroup "fsGroupChangePolicy" "OnRootMismatch") }}
+{{- end }}
 {{- /* Each Secret to mount, by its directory under /etc/ray-serve-exporter. */}}
 {{- $secrets := dict }}
-{{- with .Values.web.tokenSecret.name }}{{ $_ := set $secrets "web-token" . }}{{ end }}
+{{- with include "ray-serve-exporter.tokenSecretName" . }}{{ $_ := set $secrets "web-token" . }}{{ end }}
 {{- with .Values.web.tlsSecretName }}{{ $_ := set $secrets "web-tls" . }}{{ end }}
 {{- range .Values.secrets }}{{ $_ := set $secrets (printf "secrets/%s" .) . }}{{ end -}}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
-  {{- include "ray-serve-exporter.metadata" . | nindent 2 }}
+  name: {{ include "ray-serve-exporter.statefulSetName" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "ray-serve-exporter.labels" . | nindent 4 }}
 spec:
   serviceName: {{ $name }}
   # A pod's shard is its ordinal modulo the number of shards.
@@ -19,6 +28,21 @@ spec:
   selector:
     matchLabels:
       {{- include "ray-serve-exporter.selectorLabels" . | nindent 6 }}
+  {{- if $persistent }}
+  {{- $claim := .Values.persistence | default dict }}
+  volumeClaimTemplates:
+    # No labels: this part cannot change, and ours hold the version.
+    - metadata:
+        name: state
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with $claim.storageClass }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+        resources:
+          requests:
+            storage: {{ $claim.size | default "2Gi" | quote }}
+  {{- end }}
   template:
     metadata:
       labels:
@@ -34,7 +58,7 @@ spec:
       # A Service named ray-serve-exporter would set variables with the prefix of our flags.
       enableServiceLinks: false
       securityContext:
-        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+        {{- toYaml $podSecurity | nindent 8 }}
       {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" "affinity" }}
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
@@ -62,6 +86,11 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            {{- if $persistent }}
+            # Not --storage.path, with which a broken volume would stop the start, and so monitoring.
+            - name: XDG_STATE_HOME
+              value: /state
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -85,8 +114,12 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             {{- toYaml .Values.securityContext | nindent 12 }}
-          {{- if or .Values.clusters $secrets }}
+          {{- if or $persistent .Values.clusters $secrets }}
           volumeMounts:
+            {{- if $persistent }}
+            - name: state
+              mountPath: /state
+            {{- end }}
             {{- if .Values.clusters }}
             - name: config
               mountPath: /etc/ray-serve-exporter/config
@@ -97,6 +130,8 @@ spec:
               mountPath: /etc/ray-serve-exporter/{{ $directory }}
               readOnly: true
             {{- end }}
+          {{- end }}
+      {{- if or .Values.clusters $secrets }}
       volumes:
         {{- if .Values.clusters }}
         - name: config
@@ -108,4 +143,4 @@ spec:
           secret:
             secretName: {{ get $secrets $directory | quote }}
         {{- end }}
-          {{- end }}
+      {{- end }}
