@@ -64,6 +64,7 @@ configs:
             ${RAY_AUTH_TOKEN:+credentials: '${RAY_AUTH_TOKEN}'}
           http_sd_configs:
             - url: ${RAY_DASHBOARD_ADDRESS:-http://host.docker.internal:8265}/api/prometheus/sd
+              refresh_interval: 15s
               ${RAY_AUTH_TOKEN:+authorization:}
                 ${RAY_AUTH_TOKEN:+type: Bearer}
                 ${RAY_AUTH_TOKEN:+credentials: '${RAY_AUTH_TOKEN}'}

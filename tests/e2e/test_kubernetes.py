@@ -1,17 +1,14 @@
 """The chart on a real API server. The tests stand in for the kubelet and for KubeRay's operator."""
 
+import json
+
 import pytest
 import trustme
 
 from tests.support.answers import answer, app, deployment
 from tests.support.fake_ray import FakeRay
 from tests.support.helm_release import Release
-from tests.support.kubernetes import (
-    api_server_running,
-    cluster_spec,
-    cluster_status,
-    service_spec,
-)
+from tests.support.kubernetes import api_server_running, cluster_spec, cluster_status, ready, service_spec
 from tests.support.programs import http, wait_until
 
 
@@ -28,6 +25,10 @@ def release(server, tmp_path):
 
 def serving(*applications, status="RUNNING"):
     return answer(*(app(name, deployment(), status=status) for name in applications))
+
+
+def reaching(ray, team):
+    return {"namespaces": [team.name], "addressTemplate": ray.address + "/{cluster}"}
 
 
 def tokens_sent_to(ray):
@@ -206,3 +207,163 @@ def test_with_every_option_on_the_pod_is_admitted_and_its_probes_pass(release, s
     wait_until(lambda: 'rayserve_up{ray_cluster="fixed"} 1' in get("/metrics").text)
     assert get("/api/v1/status").status_code == 401
     assert get("/api/v1/status", Authorization="Bearer web-token").ok
+
+
+def test_the_documented_install_shows_errors_to_its_installer_alone(server, release, stack, ray):
+    team = server.namespace()
+    failed = app("shop", status="DEPLOY_FAILED", message="ModuleNotFoundError: No module named 'torch'")
+    ray.answer = answer(failed)
+    team.add_service("web", service_spec("shop"), active=cluster_status("web-1"))
+    notes = release.install({"discovery": reaching(ray, team), "poll": {"interval": "0.1s"}})
+    daemon = release.start_pod(stack)
+    metrics = daemon.wait_for("application_status", 1, status="DEPLOY_FAILED")
+
+    assert "torch" in daemon.get("/", auth=("anyone", release.token(notes))).text
+    for path in ("/", "/api/v1/status"):
+        for stranger in (None, ("anyone", "a guess")):
+            assert daemon.get(path, auth=stranger).status_code == 401
+    assert "torch" not in metrics.text
+    assert release.token(notes) not in notes + daemon.log()
+    assert "http://localhost:9265/" in notes
+    assert '="http://localhost:9265/' in metrics.text
+
+
+def test_a_raycluster_without_a_service_is_watched_with_its_token(server, release, stack, ray):
+    team = server.namespace()
+    ray.token, ray.answer = "CANARY-solo", serving("shop")
+    team.create("rayclusters", "solo", {"runs-serve": "true"}, spec=cluster_spec(auth=True))
+    team.set_token("solo", ray.token)
+    release.install(
+        {"discovery": reaching(ray, team) | {"clusterSelector": "runs-serve", "readTokens": True}}
+    )
+    daemon = release.start_pod(stack)
+
+    [up] = daemon.wait_for("up", 1).find("up")
+    assert up.labels == {"ray_cluster": "solo", "ray_namespace": team.name}
+    assert daemon.wait_for("exporter_discovery_up", 1).value("cluster_info", role="standalone") == 1
+
+
+class Watched:
+    """A namespace, and the daemon that watches it. All of its clusters are one stand-in for Ray."""
+
+    def __init__(self, team, ray, start_daemon):
+        self.team, self.ray, self._start_daemon = team, ray, start_daemon
+
+    def start(self):
+        self.daemon = self._start_daemon(
+            "--kubernetes.discovery",
+            f"--kubernetes.kubeconfig={self.team.server.kubeconfig}",
+            f"--kubernetes.namespace={self.team.name}",
+            f"--kubernetes.address-template={self.ray.address}/{{cluster}}",
+            "--poll.interval=0.1s",
+        )
+
+    def expect(self, *conditions):
+        """Waits until exactly these hold, each as (service, condition, severity)."""
+
+        def holding():
+            samples = self.daemon.metrics().find("condition_duration_seconds")
+            held = [sample.labels for sample in samples if sample.value > 0]
+            found = {(each["ray_service"], each["condition"], each["severity"]) for each in held}
+            assert found == set(conditions)
+            return True
+
+        wait_until(holding)
+
+
+@pytest.fixture
+def watched(server, ray, start_daemon):
+    ray.answer = answer(
+        app("shop", deployment(), deployed_app_config={"name": "shop", "import_path": "shop:app"})
+    )
+    return Watched(server.namespace(), ray, start_daemon)
+
+
+def test_a_service_that_loses_its_endpoints_is_an_outage_though_ray_says_running(watched):
+    team, active = watched.team, cluster_status("web-1", "shop")
+    shop = service_spec("shop")
+    team.add_service("web", shop, active=active, conditions=ready("ZeroServeEndpoints"))
+    team.add_service("new", shop, pending=cluster_status("new-1"), conditions=ready("Initializing"))
+    team.add_service("promoted", shop, active=cluster_status("promoted-1"), conditions=ready("Initializing"))
+    asleep = {"active": cluster_status("asleep-1"), "conditions": ready("ZeroServeEndpoints")}
+    team.add_service("asleep", shop | {"suspend": True}, **asleep)
+
+    watched.start()  # during the outage
+    for cluster in ("web-1", "new-1", "promoted-1"):
+        watched.daemon.wait_for("up", 1, ray_cluster=cluster)
+    watched.expect(("web", "no_endpoints", "critical"))
+    assert "no_endpoints" in watched.daemon.get("/api/v1/status?cluster=web").text
+
+    team.set_status("web", active=active, conditions=ready("NonZeroServeEndpoints"))
+    watched.expect()
+    team.set_status(
+        "web", active=active, pending=cluster_status("web-2"), conditions=ready("ZeroServeEndpoints")
+    )
+    watched.daemon.wait_for("up", 1, ray_cluster="web-2")
+    watched.expect(("web", "no_endpoints", "critical"))
+    [held] = watched.daemon.metrics().find("condition_duration_seconds", condition="no_endpoints")
+    assert held.labels["ray_cluster"] == "web-1"
+
+
+def test_an_outage_that_ray_shows_too_is_one_critical_condition(watched):
+    watched.ray.answer = (503, "")
+    lost = {"active": cluster_status("web-1"), "conditions": ready("ZeroServeEndpoints")}
+    watched.team.add_service("web", service_spec("shop"), **lost)
+    watched.start()
+    watched.daemon.wait_polls()
+    watched.expect(("web", "unreachable", "critical"))
+
+
+def test_a_service_that_kuberay_refuses_or_gives_no_cluster_is_a_warning(watched):
+    team, shop = watched.team, service_spec("shop")
+    team.add_service("refused", shop, observed=None, conditions=ready("ValidationFailed"))
+    team.add_service(
+        "edited", shop, active=cluster_status("edited-1"), conditions=ready("ValidationFailed", 1)
+    )
+    team.add_service("timed-out", shop, conditions=ready("InitializingTimeout"))
+    team.create("rayservices", "ignored", spec=shop)
+    watched.start()
+    watched.expect(
+        ("refused", "service_invalid", "warning"),
+        ("edited", "service_invalid", "warning"),
+        ("timed-out", "no_cluster", "warning"),
+        ("ignored", "no_cluster", "warning"),
+    )
+
+    team.set_status("refused", pending=cluster_status("refused-1"), conditions=ready("ValidationFailed"))
+    team.set_status("edited", active=cluster_status("edited-1"), conditions=ready("NonZeroServeEndpoints"))
+    team.request("DELETE", "rayservices/timed-out")
+    team.set_status("ignored", pending=cluster_status("ignored-1"), conditions=ready("Initializing"))
+    watched.expect()
+
+
+SHOP = {"name": "shop", "import_path": "shop:app", "runtime_env": {"env_vars": {"KEY": "CANARY-1"}}}
+CHANGES = {
+    "changed-value": [SHOP | {"runtime_env": {"env_vars": {"KEY": "CANARY-2"}}}],
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_config_that_never_reaches_ray_is_a_warning(watched, change):
+    def spec(applications):
+        return service_spec() | {"serveConfigV2": json.dumps({"applications": applications})}
+
+    def run(applications):
+        apps = [app(config["name"], deployment(), deployed_app_config=config) for config in applications]
+        watched.ray.answer = answer(*apps)
+
+    serves = {"active": cluster_status("web-1", "shop"), "conditions": ready("NonZeroServeEndpoints")}
+    watched.team.add_service("web", spec([SHOP]), **serves)
+    run([SHOP])
+    watched.start()
+    daemon = watched.daemon
+    daemon.wait_for("up", 1)
+    watched.expect()
+
+    # When Ray rejects a config, KubeRay leaves the status as it was.
+    watched.team.set_spec("web", spec(CHANGES[change]))
+    watched.expect(("web", "config_not_applied", "warning"))
+    assert "CANARY" not in daemon.log() + daemon.metrics().text + daemon.get("/api/v1/status").text
+
+    run(CHANGES[change])
+    watched.expect()

@@ -37,7 +37,7 @@ persistence:
   # To change these two later, see "History" in docs/kubernetes.md.
   size: 2Gi
   storageClass: "" # the cluster's default if empty
-retention: 30d
+retention: "" # how long they are kept; 30d if empty
 
 apiType: declarative
 poll:
