@@ -195,10 +195,20 @@ def test_a_packaged_chart_carries_the_rules_and_dashboards_of_the_repository(ren
 def test_runbook_links_go_where_the_value_says(render, tmp_path):
     url = "https://wiki.example/ray?page=runbooks&v=2"
     spec = render({"prometheusRule": {"enabled": True, "runbookUrl": url}})["PrometheusRule"][0]["spec"]
-    alerts = [rule for group in spec["groups"] for rule in group["rules"] if "alert" in rule]
-    assert {alert["annotations"]["runbook_url"].partition("#")[0] for alert in alerts} == {url}
+    promtool = require("promtool", "prometheus")
     (tmp_path / "rules.yaml").write_text(yaml.safe_dump(spec))
-    subprocess.run([require("promtool", "prometheus"), "check", "rules", tmp_path / "rules.yaml"], check=True)
+    subprocess.run([promtool, "check", "rules", tmp_path / "rules.yaml"], check=True)
+
+    # The links are templates, so Prometheus expands each in an alert that always fires.
+    alerts = [rule for group in spec["groups"] for rule in group["rules"] if "alert" in rule]
+    links = {alert["alert"]: alert["annotations"]["runbook_url"] for alert in alerts}
+    firing = {"alert": "Links", "expr": "vector(1)", "annotations": links}
+    (tmp_path / "links.yaml").write_text(yaml.safe_dump({"groups": [{"name": "links", "rules": [firing]}]}))
+    expanded = {"exp_annotations": {name: f"{url}#{name.lower()}" for name in links}}
+    check = {"eval_time": "0s", "alertname": "Links", "exp_alerts": [expanded]}
+    test = {"rule_files": ["links.yaml"], "tests": [{"interval": "1m", "alert_rule_test": [check]}]}
+    (tmp_path / "test.yaml").write_text(yaml.safe_dump(test))
+    subprocess.run([promtool, "test", "rules", tmp_path / "test.yaml"], check=True)
 
 
 @pytest.mark.parametrize(
