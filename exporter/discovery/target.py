@@ -19,6 +19,7 @@ class ServiceState:
     no_endpoints: bool = False  # its Ready condition says that it lost its endpoints
     invalid: bool = False  # ValidationFailed: the operator has stopped acting on it
     spec_observed: bool = True  # the status is about the spec as it stands
+    images: frozenset[str] = frozenset()  # of the spec's head and worker containers
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from exporter.errors import UserError
 from tests.support.kubernetes import cluster_spec, cluster_status, condition, ready, service_spec
 from tests.support.programs import wait_until
 
+IMAGES = frozenset({"rayproject/ray"})
 SERVES = {"serves": "yes"}
 
 
@@ -22,7 +23,7 @@ def targets(source):
 def test_both_clusters_of_a_service_carry_its_state(namespace, discover):
     clusters = {"active": cluster_status("old"), "pending": cluster_status("new")}
     namespace.add_service("web", service_spec("shop"), **clusters, conditions=ready("ZeroServeEndpoints"))
-    state = ServiceState(upgrade="upgrading", has_served=True, no_endpoints=True)
+    state = ServiceState(upgrade="upgrading", has_served=True, no_endpoints=True, images=IMAGES)
     assert [target.service_state for target in discover().found().targets] == [state, state]
 
 
@@ -56,8 +57,8 @@ def test_a_service_that_names_no_cluster_is_told_of_by_one_shard(namespace, disc
         return sorted(found, key=lambda service: service.name)
 
     assert [(each.namespace, each.name, each.labels, each.state) for each in clusterless()] == [
-        (namespace.name, "refused", {"team": "search"}, ServiceState(invalid=True)),
-        (namespace.name, "untouched", {}, ServiceState()),
+        (namespace.name, "refused", {"team": "search"}, ServiceState(invalid=True, images=IMAGES)),
+        (namespace.name, "untouched", {}, ServiceState(images=IMAGES)),
     ]
     assert clusterless()[0].created == pytest.approx(time.time(), abs=120)
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from exporter.discovery.images import images_of
 from exporter.discovery.kubernetes import wire
-from exporter.discovery.kubernetes.serveconfig import Applications, read_serve_config
 from exporter.discovery.kubernetes.workload import Cluster, Workload
+from exporter.discovery.serveconfig import Applications, read_serve_config
 from exporter.discovery.target import Role, ServiceState, Upgrade
 
 
@@ -22,7 +23,8 @@ def read_service(raw: Mapping[str, Any], before: Workload | None = None) -> Work
     metadata, status = found.metadata, found.status
     if metadata.uid != before.uid:
         before = Workload()  # deleted and made again between two lists
-    state = _state(found, before.state)
+    images = images_of((raw.get("spec") or {}).get("rayClusterConfig"))
+    state = _state(found, images, before.state)
     # KubeRay finishes a suspension before it resumes, and does neither for a spec that is invalid.
     resuming = (status.holds("Suspending") or status.holds("Suspended")) and not state.invalid
     if resuming or not found.runs_here:
@@ -41,7 +43,7 @@ def read_service(raw: Mapping[str, Any], before: Workload | None = None) -> Work
     )
 
 
-def _state(found: wire.RayService, before: ServiceState | None) -> ServiceState:
+def _state(found: wire.RayService, images: frozenset[str], before: ServiceState | None) -> ServiceState:
     status = found.status
     ready = status.condition("Ready")
     promoted = bool(status.active_service_status.ray_cluster_name)
@@ -57,6 +59,7 @@ def _state(found: wire.RayService, before: ServiceState | None) -> ServiceState:
         no_endpoints=lost_endpoints or (mended and promoted),
         invalid=refused and not mended,
         spec_observed=status.observed_generation in (None, found.metadata.generation),
+        images=images,
     )
 
 

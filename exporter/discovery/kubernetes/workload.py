@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pydantic import ValidationError
 
 from exporter.discovery.kubernetes import wire
-from exporter.discovery.kubernetes.serveconfig import Applications, ServeConfig
+from exporter.discovery.serveconfig import Applications, ServeConfig
 from exporter.discovery.target import Role, ServiceState
 
 

@@ -13,6 +13,8 @@ from typing import Any
 
 import yaml
 
+from exporter.serve.echo import applications_of
+
 Applications = Mapping[str, Mapping[str, Any]]
 
 _MOST_VALUES = 200_000  # a few lines of aliases can stand for billions
@@ -32,13 +34,17 @@ def read_serve_config(text: Any, before: ServeConfig | None = None) -> ServeConf
     if before and before.text_hash == text_hash:
         return before
     try:
-        document = _as_json(yaml.load(text + "\n", _KubeRayLoader), itertools.count())
-        listed = [] if document is None else document["applications"]
-        applications = {application.get("name", "default"): application for application in listed}
+        document = as_json(yaml.load(text + "\n", _KubeRayLoader))
+        applications = {} if document is None else applications_of(document)
         named = all(name.isprintable() and name for name in applications)
     except Exception:  # any text can be here, and PyYAML raises more than YAMLError
         return ServeConfig(text_hash, None)
     return ServeConfig(text_hash, applications if named else None)
+
+
+def as_json(value: Any) -> Any:
+    """Parsed YAML as plain JSON, with its aliases written out. ValueError if it is too large, or not JSON."""
+    return _as_json(value, itertools.count())
 
 
 def _as_json(value: Any, counted: Iterator[int]) -> Any:

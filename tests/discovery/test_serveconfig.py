@@ -1,6 +1,6 @@
 import json
 
-from exporter.discovery.kubernetes.serveconfig import read_serve_config
+from exporter.discovery.serveconfig import read_serve_config
 from tests.support.kubernetes import helm
 
 WORDS = """
@@ -30,3 +30,8 @@ def test_unchanged_text_is_not_parsed_again():
     first = read_serve_config("applications: [{name: shop}]")
     assert read_serve_config("applications: [{name: shop}]", first) is first
     assert set(read_serve_config("applications: [{name: store}]", first).applications) == {"store"}
+
+
+def test_an_application_gets_the_configs_logging_as_ray_gives_it():
+    text = "{logging_config: {log_level: DEBUG}, applications: [{name: shop}]}"
+    assert read_serve_config(text).applications["shop"]["logging_config"] == {"log_level": "DEBUG"}
