@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Mapping
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Raw
 from xxhash import xxh3_128_digest
@@ -14,14 +14,12 @@ from exporter.errors import FetchError
 from exporter.net.endpoint import ApiType
 from exporter.serve import problems, wire
 from exporter.serve.changes import config_changes
-from exporter.serve.echo import is_echo_of
+from exporter.serve.echo import Config, Echo, Schema, is_echo_of
 from exporter.serve.placements import Placements
 from exporter.serve.redactor import Redactor
 from exporter.serve.scaling import policy_name, read_autoscaling, read_target
 from exporter.serve.snapshot import Application, Controller, Deployment, Message, Proxy, Snapshot
 from exporter.serve.tracebacks import find_error
-
-Config = Mapping[str, Any]
 
 _NO_MESSAGE = Message()
 _PLACEMENT = attrgetter("replica_id", "actor_id", "node_id", "node_ip", "pid", "log_file_path")
@@ -36,6 +34,12 @@ class _Entry(NamedTuple):
     deployment_fingerprints: dict[str, bytes]
 
 
+class _Comparison(NamedTuple):
+    wanted: Config
+    echo: Echo | None
+    applied: bool
+
+
 class SnapshotReader:
     """Reads one cluster's answers. It keeps their configs, which hold secrets, to itself."""
 
@@ -44,6 +48,7 @@ class SnapshotReader:
         self.wanted_configs: Mapping[str, Config] = {}
         self.redactor = Redactor()
         self._entries: dict[str, _Entry] = {}
+        self._compared: dict[str, _Comparison] = {}
 
     def read(self, body: bytes, token: str | None = None) -> Snapshot:
         try:
@@ -63,7 +68,7 @@ class SnapshotReader:
             entry, fingerprint = self._entries.get(name), _fingerprint(piece)
             if not (entry and entry.fingerprint == fingerprint and entry.capacity == capacity):
                 try:
-                    entry = self._read_application(name, piece, fingerprint, capacity)
+                    entry = self._read_application(name, piece, fingerprint, capacity, answer)
                 except wire.MALFORMED:
                     unreadable.add(name)
             if entry:
@@ -78,14 +83,24 @@ class SnapshotReader:
         return snapshot._replace(
             applications={name: entry.application for name, entry in entries.items() if name not in left_out},
             unreadable=frozenset(unreadable - unwatched),
-            unapplied=frozenset(
-                name
-                for name, wanted in self.wanted_configs.items()
-                if name in entries and not is_echo_of(wanted, entries[name].config)
-            ),
+            unapplied=self._unapplied() - unreadable,
         )
 
-    def _read_application(self, name: str, piece: Raw, fingerprint: bytes, capacity: float | None) -> _Entry:
+    def _unapplied(self) -> frozenset[str]:
+        """Compares only the configs that are other objects than at the last answer."""
+        compared = {}
+        for name, wanted in self.wanted_configs.items():
+            entry, last = self._entries.get(name), self._compared.get(name)
+            echo = entry.application.echo if entry else None
+            if not (last and last.wanted is wanted and last.echo is echo):
+                last = _Comparison(wanted, echo, is_echo_of(wanted, echo))
+            compared[name] = last
+        self._compared = compared
+        return frozenset(name for name, each in compared.items() if not each.applied)
+
+    def _read_application(
+        self, name: str, piece: Raw, fingerprint: bytes, capacity: float | None, answer: wire.Answer
+    ) -> _Entry:
         before = self._entries.get(name)
         sent, pieces = wire.parse_application(piece)
         fingerprints = {member: _fingerprint(part) for member, part in pieces.items()}
@@ -120,6 +135,9 @@ class SnapshotReader:
         if source == "imperative":
             versions = {member: each.target_version for member, each in deployments.items()}
             version, changes = _digest(versions) if any(versions.values()) else version, ()
+        echo = Echo(config, _schema(answer, sent)) if config is not None and source == "declarative" else None
+        if before and echo == before.application.echo:
+            echo = before.application.echo
         deployed = sent.get("last_deployed_time_s")
         application = Application(
             status=sent["status"],
@@ -132,8 +150,9 @@ class SnapshotReader:
             policy=policy_name((config or {}).get("autoscaling_policy")),
             external_scaler=bool(sent.get("external_scaler_enabled")),
             deployments=deployments,
+            echo=echo,
         )
-        if config is None and source == "declarative":
+        if config == old_config or (config is None and source == "declarative"):
             config = old_config
         return _Entry(fingerprint, capacity, application, config, fingerprints)
 
@@ -219,6 +238,14 @@ def _required_resources(sent: wire.Deployment) -> dict[str, float]:
             **(options.get("resources") or {}),
         }
     return {name: amount for name, amount in resources.items() if amount}
+
+
+def _schema(answer: wire.Answer, sent: wire.Application) -> Schema:
+    if "applied_config_id" in answer:
+        return Schema.WITH_CONFIG_ID
+    if "external_scaler_enabled" in sent:
+        return Schema.WITH_EXTERNAL_SCALER
+    return Schema.WITH_SOURCE if "source" in sent else Schema.OLDEST
 
 
 def _source(sent: wire.Application, before: _Entry | None) -> str:

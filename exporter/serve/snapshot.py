@@ -1,4 +1,4 @@
-"""One answer, the same for every Ray version, with no secret in it."""
+"""One answer, the same for every Ray version. Only an Echo has secrets, and it shows none."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from exporter.net.endpoint import ApiType
 from exporter.serve.changes import Change
+from exporter.serve.echo import Echo
 from exporter.serve.placements import Placements
 from exporter.serve.tracebacks import Error
 
@@ -78,6 +79,7 @@ class Application(NamedTuple):
     policy: str | None
     external_scaler: bool
     deployments: Mapping[str, Deployment]
+    echo: Echo | None = None  # None for serve.run, and may be while DELETING
 
 
 class Controller(NamedTuple):
@@ -107,4 +109,6 @@ class Snapshot(NamedTuple):
     config_id: str | None = None
     applications: Mapping[str, Application] = {}
     unreadable: frozenset[str] = frozenset()
-    unapplied: frozenset[str] = frozenset()  # the applications whose wanted config is not Ray's
+    unapplied: frozenset[str] = (
+        frozenset()
+    )  # the applications that Ray lacks, or has with another config than is wanted
