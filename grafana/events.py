@@ -12,41 +12,36 @@ from grafana.queries import events
 from grafana.queries.promql import (
     CLUSTER,
     EXPORTER,
-    OF_APPLICATIONS,
     exporter_metric,
-    first_of,
-    labelled,
+    highest,
     metric,
+    seconds_since,
     selector,
-    with_labels_of,
-    with_path,
 )
-from grafana.queries.statuses import seconds_since
 from grafana.tables import Label, Value
 
-# The event panels cut the range into about this many steps, which bounds their cost.
-STEPS = 240
 KIND = "{{level}} {{event}}"
 
 
 def events_by_owner() -> table.Panel:
     return tables.table(
         "Events by owner",
-        "Exact counts in the time range, as in the summary of 'status -v'. Deleted applications count too.",
+        "Exact counts from the exporter's start to the end of the time range, as in the summary of "
+        "'status -v'. A deleted application stays for 15 minutes.",
         [
             *tables.CLUSTER_COLUMNS,
             tables.APPLICATION_COLUMN,
             tables.DEPLOYMENT_COLUMN,
             Label("Event", "event"),
-            Value("Count", events.in_range(OF_APPLICATIONS), tables.COUNT),
+            Value("Count", events.BY_OWNER, tables.COUNT),
         ],
-        highest_first=["Count"],
-    ).max_data_points(STEPS)
+        order=["Count"],
+    )
 
 
 def _by_meaning(panel: panels.Panel, mode: FieldColorModeId) -> panels.Panel:
     """Red for a failure, green for a recovery and blue for routine."""
-    failures = "|".join([*states.FAILURE_EVENTS, "proxy_unhealthy", "controller_.*"])
+    failures = "|".join([*states.FAILURE_EVENTS, "proxy_.*", "controller_.*"])
     for kinds, colour in {failures: "red", "recovered": "green"}.items():
         look = {"color": panels.fixed(colour).mode(mode).build()}
         panel.override_by_regexp(f"/ ({kinds})$/", panels.settings(look))
@@ -54,23 +49,28 @@ def _by_meaning(panel: panels.Panel, mode: FieldColorModeId) -> panels.Panel:
 
 
 def _totals() -> bargauge.Panel:
-    none = labelled(f"0 * max({metric('up')})", level="no", event="events")
-    totals = first_of("", events.by_kind(events.in_range(OF_APPLICATIONS)), none)
-    panel = panels.bars("Events by kind", "Exact counts in the time range.", f"sort_desc({totals})", KIND)
-    return _by_meaning(panel, FieldColorModeId.FIXED).max_data_points(STEPS).span(8).height(12)
+    description = "Exact counts from the exporter's start to the end of the time range, of all applications."
+    panel = panels.bars("Events by kind", description, events.BY_KIND, KIND)
+    return _by_meaning(panel, FieldColorModeId.FIXED).span(8).height(12)
 
 
 def _over_time() -> timeseries.Panel:
     graph = panels.graph(
         "Events over time",
-        "When Prometheus learned of each event. The bars add up to the totals.",
+        "Of all applications. An estimate, as from increase(): the bars need not add up to the exact counts.",
         "none",
-        {KIND: events.by_kind(events.per_step(OF_APPLICATIONS))},
+        {KIND: events.EACH_STEP},
     )
-    _by_meaning(graph, FieldColorModeId.SHADES).draw_style(GraphDrawStyle.BARS).bar_alignment(
-        BarAlignment.AFTER
+    _by_meaning(graph, FieldColorModeId.SHADES).draw_style(GraphDrawStyle.BARS)
+    # A shorter step would spread one event over several bars.
+    return (
+        panels.stacked(graph)
+        .bar_alignment(BarAlignment.BEFORE)
+        .interval("1m")
+        .max_data_points(120)
+        .span(16)
+        .height(12)
     )
-    return panels.stacked(graph).max_data_points(STEPS).span(16).height(12)
 
 
 def _poll_health() -> list[timeseries.Panel]:
@@ -78,7 +78,7 @@ def _poll_health() -> list[timeseries.Panel]:
         return f"max by ({key}) (rate({metric(counter)}[$__rate_interval]))"
 
     def worst(values: str) -> dict[str, str]:
-        return {"{{path}}": with_path(f"topk(10, {values})")}
+        return {panels.in_cluster(): f"topk(10, {values})"}
 
     last_answer = f"max by ({CLUSTER}) ({metric('last_success_timestamp_seconds')} > 0)"
     failures = f"sum by (reason) ({per_second('poll_failures_total', f'{CLUSTER}, reason')})"
@@ -93,7 +93,7 @@ def _poll_health() -> list[timeseries.Panel]:
             "Poll duration",
             "The ten slowest clusters. The exporter polls less often while a cluster's answers stay slow.",
             "s",
-            worst(f"max by ({CLUSTER}) ({metric('poll_duration_seconds')})"),
+            worst(highest(CLUSTER, "poll_duration_seconds")),
         ),
         panels.graph(
             "Age of the last answer",
@@ -109,9 +109,9 @@ def _exporters() -> table.Panel:
     def own(name: str) -> str:
         return f"max by ({EXPORTER}) ({exporter_metric(name)})"
 
-    uptime = seconds_since(own("start_timestamp_seconds"))
-    uptime = with_labels_of(exporter_metric("build_info"), uptime, EXPORTER, "version")
-    uptime = with_labels_of(f"{exporter_metric('shards')} > bool 0", uptime, EXPORTER, "shard")
+    def with_label(name: str, label: str) -> str:
+        return f"group by ({EXPORTER}, {label}) ({exporter_metric(name)})"
+
     verdict = {
         **tables.COUNT,
         **tables.in_colour(panels.value_map({"0": ("failing", "red"), "1": ("OK", "green")})),
@@ -122,9 +122,9 @@ def _exporters() -> table.Panel:
         [
             Label("Job", "job"),
             Label("Instance", "instance"),
-            Label("Version", "version"),
-            Label("Shard", "shard"),
-            Value("Up for", uptime, tables.DURATION),
+            Label("Version", "version", promql=with_label("build_info", "version")),
+            Label("Shard", "shard", promql=with_label("shards", "shard")),
+            Value("Up for", seconds_since(own("start_timestamp_seconds")), tables.DURATION),
             Value("Clusters", own("clusters"), tables.COUNT),
             Value("Config", own("config_last_reload_successful"), verdict),
             Value("Discovery", own("discovery_up"), verdict),
@@ -152,6 +152,4 @@ def build() -> Dashboard:
             _process("Exporter memory", "bytes", selector("process_resident_memory_bytes")),
         ],
     )
-    board.with_variable(any_of("application", metric("application_events_total"), "application"))
-    # Counting a whole fleet's events is costly, and this is the dashboard for looking back.
-    return board.refresh("5m")
+    return board.with_variable(any_of("application", metric("application_events_total"), "application"))

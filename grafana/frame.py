@@ -7,7 +7,7 @@ from grafana_foundation_sdk.cog.builder import Builder
 from grafana_foundation_sdk.models import dashboard as model
 
 from grafana.links import TITLES, url
-from grafana.panels import DATASOURCE
+from grafana.panels import DATASOURCE, in_cluster
 from grafana.queries.promql import IN_NAMESPACES, OF_SERVICES, selector
 
 SHARED_VARIABLES = ("datasource", "job", "instance", "namespace", "service", "cluster")
@@ -73,13 +73,14 @@ def framed(
 
 
 class Marker(model.AnnotationQuery, Builder[model.AnnotationQuery]):
-    """An annotation for each step that has events. The SDK lacks the fields of the Prometheus data source."""
+    """An annotation wherever a query has a value. The SDK lacks the fields of the Prometheus data source."""
 
-    def __init__(self, name: str, colour: str, events: str) -> None:
+    def __init__(self, name: str, colour: str, events: str, title: str = "{{event}}") -> None:
         super().__init__(name=name, datasource=DATASOURCE, icon_color=colour, expr=events)
+        self._texts = {"titleFormat": title, "textFormat": in_cluster("deployment")}
 
     def build(self) -> model.AnnotationQuery:
         return self
 
     def to_json(self) -> dict[str, object]:
-        return {**super().to_json(), "step": "15s", "titleFormat": "{{event}}", "textFormat": "{{path}}"}
+        return {**super().to_json(), "step": "15s", **self._texts}

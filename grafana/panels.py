@@ -29,6 +29,16 @@ def query(promql: str, index: int = 0) -> prometheus.Dataquery:
     )
 
 
+def legend(*labels: str) -> str:
+    """Names a series. Spaces leave no trace of a label that it lacks."""
+    return " ".join(f"{{{{{label}}}}}" for label in labels)
+
+
+def in_cluster(*labels: str) -> str:
+    """A legend that begins with the cluster."""
+    return legend("ray_namespace", "ray_cluster", *labels)
+
+
 def titled(panel: Panel, title: str, description: str, unit: str) -> Panel:
     return panel.title(title).description(description).unit(unit).datasource(DATASOURCE).span(24).height(8)
 
@@ -61,7 +71,7 @@ def decoded(palette: states.Palette) -> list[model.ValueMapping]:
     return value_map({str(states.code(palette, state)): (state, palette[state]) for state in palette})
 
 
-def _legend() -> common.VizLegendOptions:
+def _legend_below() -> common.VizLegendOptions:
     return (
         common.VizLegendOptions()
         .show_legend(True)
@@ -78,11 +88,11 @@ def _last_value() -> common.ReduceDataOptions:
     return common.ReduceDataOptions().calcs(["lastNotNull"]).values(False)
 
 
-def counts(title: str, description: str, promql: str, palette: states.Palette) -> stat.Panel:
-    """One number for each `status`. A 0 has no colour, so that red always means trouble."""
+def counts(title: str, description: str, promql: str, label: str, palette: states.Palette) -> stat.Panel:
+    """One number for each value of `label`. A 0 has no colour, so that red always means trouble."""
     panel = (
         titled(stat.Panel(), title, description, "none")
-        .with_target(query(promql).instant().legend_format("{{status}}"))
+        .with_target(query(promql).instant().legend_format(legend(label)))
         .reduce_options(_last_value())
         .text_mode(options.BigValueTextMode.VALUE_AND_NAME)
         .color_mode(options.BigValueColorMode.VALUE)
@@ -95,10 +105,10 @@ def counts(title: str, description: str, promql: str, palette: states.Palette) -
     return coloured(panel, palette)
 
 
-def bars(title: str, description: str, promql: str, legend: str) -> bargauge.Panel:
+def bars(title: str, description: str, promql: str, name: str) -> bargauge.Panel:
     return (
         titled(bargauge.Panel(), title, description, "none")
-        .with_target(query(promql).instant().legend_format(legend))
+        .with_target(query(promql).instant().legend_format(name))
         .reduce_options(_last_value())
         .orientation(options.VizOrientation.HORIZONTAL)
         .display_mode(options.BarGaugeDisplayMode.BASIC)
@@ -107,11 +117,13 @@ def bars(title: str, description: str, promql: str, legend: str) -> bargauge.Pan
     )
 
 
-def timeline(title: str, description: str, promql: str, palette: states.Palette) -> statetimeline.Panel:
-    """One row for each `path`."""
+def timeline(
+    title: str, description: str, promql: str, palette: states.Palette, *labels: str
+) -> statetimeline.Panel:
+    """One row for each series, which is named after its cluster and `labels`."""
     return (
         titled(statetimeline.Panel(), title, description, "none")
-        .with_target(query(promql).range().legend_format("{{path}}"))
+        .with_target(query(promql).range().legend_format(in_cluster(*labels)))
         .mappings(decoded(palette))
         # Under the default scheme, thresholds, this panel ignores value mappings.
         .color_scheme(fixed("text"))
@@ -120,7 +132,7 @@ def timeline(title: str, description: str, promql: str, palette: states.Palette)
         .fill_opacity(80)
         .per_page(20)
         .max_data_points(360)
-        .legend(_legend())
+        .legend(_legend_below())
         .tooltip(_tooltip(options.TooltipDisplayMode.SINGLE))
     )
 
@@ -136,7 +148,7 @@ def graph(title: str, description: str, unit: str, queries: Mapping[str, str]) -
         .min(0)
         .max_data_points(360)
         .show_points(options.VisibilityMode.NEVER)
-        .legend(_legend())
+        .legend(_legend_below())
         .tooltip(_tooltip(options.TooltipDisplayMode.MULTI))
     )
 

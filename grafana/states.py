@@ -5,9 +5,15 @@ from collections.abc import Mapping
 Palette = Mapping[str, str]
 
 UNKNOWN = "OTHER"  # a status that a newer Ray has added
-FAILING = ("UNHEALTHY", "DEPLOY_FAILED")
 _WORST: Palette = {UNKNOWN: "#8e8e8e", "UNHEALTHY": "red", "DEPLOY_FAILED": "dark-red"}
 
+AVAILABILITIES: Palette = {
+    "serving": "green",
+    "degraded": "orange",
+    "starting": "blue",
+    "unknown": "#8e8e8e",
+    "down": "red",
+}
 APPLICATION_STATUSES: Palette = {
     "RUNNING": "green",
     "NOT_STARTED": "yellow",
@@ -31,7 +37,7 @@ REPLICA_STATES: Palette = {
     "STOPPING": "purple",
 }
 CLUSTER_STATES: Palette = {"OK": "green", "NO_CONTROLLER": "red", "UNREACHABLE": "dark-red"}
-SEVERITIES: Palette = {"Fine": "green", "In progress": "blue", "Warning": "orange", "Failing": "red"}
+SEVERITIES: Palette = {"fine": "green", "warning": "orange", "critical": "red"}
 
 FAILURE_EVENTS = ("deploy_failed", "unhealthy", "replica_failed", "replica_start_failed")
 

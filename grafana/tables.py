@@ -8,23 +8,29 @@ from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
 from grafana import states
 from grafana.links import APPLICATION_UID, url
-from grafana.panels import query, settings, titled, transformation, value_map
+from grafana.panels import decoded, query, settings, titled, transformation, value_map
 
 Look = Mapping[str, object]
 
 COUNT: Look = {"unit": "none", "decimals": 0}
 DURATION: Look = {"unit": "s", "decimals": 1}
+SHARE: Look = {"unit": "percentunit", "decimals": 1}
 
 
 @dataclass(frozen=True)
 class Label:
+    """A column that shows a label. It has a query if no other column's query has that label."""
+
     title: str
     name: str
     look: Look = field(default_factory=dict)
+    promql: str = ""
 
 
 @dataclass(frozen=True)
 class Value:
+    """A column that shows a query's value."""
+
     title: str
     promql: str
     look: Look
@@ -34,8 +40,14 @@ def in_colour(mappings: object) -> Look:
     return {"mappings": mappings, "custom.cellOptions": {"type": "color-text"}}
 
 
-def status_column(palette: states.Palette) -> Label:
-    return Label("Status", "status", in_colour(value_map({name: (name, palette[name]) for name in palette})))
+def coloured_words(palette: states.Palette) -> Look:
+    """For a label whose values are states."""
+    return in_colour(value_map({name: (name, palette[name]) for name in palette}))
+
+
+def coded_states(palette: states.Palette) -> Look:
+    """For a value that is a state's code."""
+    return {**COUNT, **in_colour(decoded(palette))}
 
 
 def _opens_application() -> Look:
@@ -55,30 +67,40 @@ def _opens_application() -> Look:
 CLUSTER_COLUMNS = (Label("Namespace", "ray_namespace"), Label("Cluster", "ray_cluster"))
 APPLICATION_COLUMN = Label("Application", "application", _opens_application())
 DEPLOYMENT_COLUMN = Label("Deployment", "deployment")
-REASON_COLUMN = Label("Reason", "reason")
 
 
 def table(
-    title: str, description: str, columns: Sequence[Label | Value], highest_first: Sequence[str] = ()
+    title: str,
+    description: str,
+    columns: Sequence[Label | Value],
+    order: Sequence[str] = (),
+    more_rows: Sequence[str] = (),
 ) -> table_panel.Panel:
-    """Joins the values' queries on the labels that they share. `highest_first` holds column titles."""
-    values = [column for column in columns if isinstance(column, Value)]
-    targets = [
-        query(value.promql, i).instant().format(PromQueryFormat.TABLE) for i, value in enumerate(values)
-    ]
-    value_names = (f"Value #{chr(ord('A') + i)}" if len(values) > 1 else "Value" for i in range(len(values)))
-    fields = {column.name if isinstance(column, Label) else next(value_names): column for column in columns}
+    """Joins the columns' queries on the labels that they share.
+
+    `order` holds column titles; a value sorts downwards, a label upwards. `more_rows` holds further queries.
+    """
+    queries = [*(column.promql for column in columns if column.promql), *more_rows]
+    targets = [query(promql, i).instant().format(PromQueryFormat.TABLE) for i, promql in enumerate(queries)]
+    values = {
+        promql: f"Value #{chr(ord('A') + i)}" if len(queries) > 1 else "Value"
+        for i, promql in enumerate(queries)
+    }
+    fields = {
+        column.name if isinstance(column, Label) else values[column.promql]: column for column in columns
+    }
     names = {column.title: name for name, column in fields.items()}
     # The unit keeps a name such as 007 from being shown, and linked to, as a number.
     panel = titled(table_panel.Panel(), title, description, "string").targets([*targets]).filterable(True)
     panel.with_transformation(transformation("merge"))
     # Grafana sorts by one field at a time, and keeps the order of equal rows.
-    for heading in reversed(highest_first):
-        panel.with_transformation(transformation("sortBy", sort=[{"field": names[heading], "desc": True}]))
+    for name in (names[heading] for heading in reversed(order)):
+        sort = {"field": name, "desc": isinstance(fields[name], Value)}
+        panel.with_transformation(transformation("sortBy", sort=[sort]))
     panel.with_transformation(
         transformation(
             "organize",
-            excludeByName={"Time": True},
+            excludeByName={name: True for name in ("Time", *values.values()) if name not in fields},
             indexByName={name: index for index, name in enumerate(fields)},
             renameByName={name: column.title for name, column in fields.items()},
         )

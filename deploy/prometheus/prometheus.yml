@@ -21,10 +21,10 @@ scrape_configs:
   # If Ray has token authentication on, uncomment both `authorization` lines. If not, it refuses a token.
   - job_name: ray
     honor_labels: true # a target label named `application` must not displace Ray's
-    # authorization: {credentials_file: /etc/prometheus/ray-token}
+    # authorization: {type: Bearer, credentials_file: /etc/prometheus/ray-token}
     http_sd_configs:
       - url: http://127.0.0.1:8265/api/prometheus/sd
-        # authorization: {credentials_file: /etc/prometheus/ray-token}
+        # authorization: {type: Bearer, credentials_file: /etc/prometheus/ray-token}
     relabel_configs:
       - target_label: ray_cluster
         replacement: default # the exporter's name for this cluster

@@ -1,81 +1,41 @@
-"""The state of clusters, applications and deployments. Of replicas that disagree, the worst status shows."""
+"""States as numbers, which is what a timeline can draw. See `states.code`."""
 
 from dataclasses import dataclass
 
 from grafana import states
-from grafana.queries.promql import (
-    APPLICATION,
-    CLUSTER,
-    DEPLOYMENT,
-    first_of,
-    metric,
-    numbered,
-    with_labels_of,
-)
+from grafana.queries.promql import APPLICATION, CLUSTER, DEPLOYMENT, labelled, metric
 
-# One replica that reaches a cluster is enough.
-REACHED = f"max by ({CLUSTER}) ({metric('up')})"
-HAS_CONTROLLER = f"max by ({CLUSTER}) ({metric('controller_up')})"
-CLUSTER_STATE = first_of(
-    CLUSTER,
-    *(
-        numbered({states.code(states.CLUSTER_STATES, state): query})
-        for state, query in {
-            "OK": f"{HAS_CONTROLLER} == 1",
-            "NO_CONTROLLER": HAS_CONTROLLER,
-            "UNREACHABLE": REACHED,
-        }.items()
-    ),
-)
+# The codes of states.CLUSTER_STATES. One replica that reaches a cluster is enough.
+CLUSTER_STATE = f"3 - max by ({CLUSTER}) ({metric('controller_up')} + 1 or {metric('up')})"
 
 
 @dataclass(frozen=True)
-class Level:
+class StateSet:
+    """A metric that is 1 for the current state and 0 for each other. Of several, the worst state shows."""
+
     name: str
+    label: str
     key: str
     palette: states.Palette
 
-    def _status(self, *matchers: str) -> str:
-        return metric(f"{self.name}_status", *matchers)
-
-    def _coded(self, status: str, samples: str) -> str:
-        return f"({samples} == 1) * {states.code(self.palette, status)}"
-
-    def _codes(self, *matchers: str) -> str:
-        known = {status: f'status="{status}"' for status in self.palette if status != states.UNKNOWN}
-        tests = {**known, states.UNKNOWN: f'status!~"{"|".join(known)}"'}
-        return "\nor ".join(self._coded(status, self._status(*matchers, tests[status])) for status in tests)
-
-    def current(self, *matchers: str) -> str:
-        """One series of value 1 for each owner, with its `status`."""
-        return f"group by ({self.key}, status) (topk by ({self.key}) (1, {self._codes(*matchers)}))"
+    def now(self, *matchers: str) -> str:
+        """The code of each owner's state."""
+        return self._coded(metric(self.name, *matchers))
 
     def timeline(self, *matchers: str) -> str:
-        """Each owner's status code. A failure fills its whole step, so that zooming out hides none."""
-        failed = (
-            self._coded(status, f"max_over_time({self._status(*matchers, test)}[$__interval])")
-            for status, test in ((status, f'status="{status}"') for status in states.FAILING)
-        )
-        return f"max by ({self.key}) ({' or '.join([*failed, self._codes(*matchers)])})"
+        """Likewise over time. A bad state fills its whole step, so that zooming out hides none."""
+        return self._coded(f"max_over_time({metric(self.name, *matchers)}[$__rate_interval])")
 
-    def counts(self) -> str:
-        return f"count by (status) ({self.current()})\nor 0 * group by (status) ({self._status()})"
-
-    def with_reason(self, query: str, *matchers: str) -> str:
-        problem = metric(f"{self.name}_problem", *matchers)
-        return first_of(self.key, with_labels_of(problem, query, self.key, "reason"), query)
+    def _coded(self, samples: str) -> str:
+        known = [state for state in self.palette if state != states.UNKNOWN]
+        codes = [labelled(f"vector({states.code(self.palette, state)})", state=state) for state in known]
+        if states.UNKNOWN in self.palette:
+            codes.append(f"vector({states.code(self.palette, states.UNKNOWN)})")  # joins what has no `state`
+        held = f'label_replace({samples} == 1, "state", "$1", "{self.label}", "({"|".join(known)})")'
+        table = "\n  or ".join(codes)
+        return f"max by ({self.key}) ({held} * on (state) group_left () (\n  {table}))"
 
 
-APPLICATIONS = Level("application", APPLICATION, states.APPLICATION_STATUSES)
-DEPLOYMENTS = Level("deployment", DEPLOYMENT, states.DEPLOYMENT_STATUSES)
-
-
-def seconds_since(timestamps: str) -> str:
-    """Never negative, though the exporter's clock may be ahead of Prometheus's."""
-    return f"clamp_min(time() - {timestamps}, 0)"
-
-
-def in_status_for(*matchers: str) -> str:
-    """The replica that has watched longest knows best."""
-    since = metric("application_status_since_timestamp_seconds", *matchers)
-    return seconds_since(f"min by ({APPLICATION}) ({since})")
+AVAILABILITY = StateSet("application_availability", "availability", APPLICATION, states.AVAILABILITIES)
+APPLICATION_STATUS = StateSet("application_status", "status", APPLICATION, states.APPLICATION_STATUSES)
+DEPLOYMENT_STATUS = StateSet("deployment_status", "status", DEPLOYMENT, states.DEPLOYMENT_STATUSES)

@@ -17,6 +17,9 @@ QUERIES = {
     **{name: annotation["expr"] for name, annotation in ANNOTATIONS.items()},
 }
 
+# The panels that read nothing but Ray's own metrics. tests/requests runs them on a real Ray.
+OF_RAY = [name for name in PANELS if "ray_serve_" in PANELS[name]["targets"][0]["expr"]]
+
 
 def variables(board):
     return {variable["name"]: variable for variable in BOARDS[board]["templating"]["list"]}

@@ -10,10 +10,9 @@ from tests.grafana.boards import ANNOTATIONS, BOARDS, FOLDER, PANELS, QUERIES, o
 from tests.support.programs import ROOT
 
 DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
-UNITS = {"none", "string", "s", "percentunit", "bytes", "reqps"}
-BUILT_IN = {"__from", "__to", "__interval", "__interval_ms", "__range_s", "__rate_interval"}
+UNITS = {"none", "string", "s", "percentunit", "bytes", "reqps", "ms"}
+BUILT_IN = {"__interval_ms", "__rate_interval"}
 SELECTOR = re.compile(r"(\w*)\{((?:[^{}`]|`[^`]*`)*=(?:[^{}`]|`[^`]*`)*)\}")
-EXACT_COUNTS = '__name__=~"rayserve_(cluster|application|deployment)_events_total"'
 
 each_board = pytest.mark.parametrize("board", BOARDS)
 
@@ -67,20 +66,30 @@ def test_everything_uses_the_datasource_variable():
         assert user["datasource"] == DATASOURCE
 
 
-def test_every_selector_has_job_and_instance():
+def test_every_selector_of_the_exporter_has_job_and_instance():
     for name, query in QUERIES.items():
-        selectors = SELECTOR.findall(query)
-        assert selectors, name
-        for _, matchers in selectors:
+        ours = [
+            matchers for metric, matchers in SELECTOR.findall(query) if not metric.startswith("ray_serve_")
+        ]
+        assert ours, name
+        for matchers in ours:
             assert matchers.startswith('job=~"$job", instance=~"$instance"'), name
-        assert not re.search("rayserve|process_", SELECTOR.sub("", query)), name
+        assert not re.search("ray_?serve_|process_", SELECTOR.sub("", query)), name
 
 
-def test_counters_are_rated_over_the_rate_interval_but_for_the_exact_counts():
+def test_every_query_is_short_and_runs_on_a_managed_prometheus():
     for name, query in QUERIES.items():
-        bare = SELECTOR.sub(r"\1", query.replace(EXACT_COUNTS, ""))
-        unrated = re.sub(r"\brate\(\w+_total\[\$__rate_interval\]\)", "", bare)
-        assert not re.search(r"_total|rate\(|increase\(", unrated), name
+        assert len(query) <= 1000, name
+        assert not re.search(r"offset\s*-|__name__|@", query), name
+
+
+def test_the_panels_call_an_error_what_the_alert_does():
+    (group,) = yaml.safe_load((ROOT / "deploy/prometheus/rules/requests.yaml").read_text())["groups"]
+    http_errors, grpc_errors = re.findall(r'status_code=~"[^"]+"', group["rules"][0]["expr"])
+    for panel in ("application/Error share", "fleet/Applications"):
+        queries = "".join(target["expr"] for target in PANELS[panel]["targets"])
+        assert http_errors in queries
+        assert grpc_errors in queries
 
 
 def test_no_query_needs_a_recording_rule():
@@ -125,7 +134,7 @@ def test_a_dashboard_links_to_the_other_two(board):
 
 
 def test_a_row_links_to_its_application_whatever_the_name_holds():
-    for name in ("fleet/What is broken", "events/Events by owner"):
+    for name in ("fleet/What is broken", "fleet/Applications", "events/Events by owner"):
         (link,) = overrides(PANELS[name])["Application"]["links"]
         assert link["url"].startswith("/d/ray-serve-application?")
         assert dict(re.findall(r"var-(\w+)=\$\{__data\.fields\.(\w+):percentencode\}", link["url"])) == {

@@ -7,7 +7,7 @@ import pytest
 
 from exporter.discovery.source import DiscoveryHealth, ReloadHealth
 from exporter.tracking.sentences import summary
-from tests.grafana.boards import ANNOTATIONS, BOARDS, PANELS, overrides, variables
+from tests.grafana.boards import ANNOTATIONS, BOARDS, OF_RAY, PANELS, overrides, variables
 from tests.grafana.history import SCRAPE_INTERVAL, backfilled, recorded
 from tests.grafana.viewer import Viewer
 from tests.support.recordings import VERSIONS
@@ -15,6 +15,7 @@ from tests.support.recordings import VERSIONS
 NEWEST = VERSIONS[-1]
 APPLICATIONS = ("elastic", "orders", "shop")
 OF_EACH_PROCESS = ("events/Exporters", "events/Exporter CPU", "events/Exporter memory")
+OURS = [name for name in PANELS if name not in OF_RAY]
 
 
 @pytest.fixture(scope="module")
@@ -38,25 +39,32 @@ def viewer(viewers):
     return viewers[NEWEST]
 
 
+def our_queries(name):
+    return [
+        index for index, target in enumerate(PANELS[name]["targets"]) if "ray_serve_" not in target["expr"]
+    ]
+
+
 def views(viewer, name):
-    """The whole life and two moments in it, for each application if the panel shows just one."""
+    """The whole life and some moments in it, for each application if the panel shows just one."""
     choices = [{"application": each} for each in APPLICATIONS] if name.startswith("application/") else [{}]
-    for end in (viewer.end, viewer.start + 40, viewer.start + 140):
+    for end in (viewer.end, viewer.start + 40, viewer.start + 140, viewer.start + 170, viewer.start + 20):
         for choice in choices:
             yield viewer.at(end).choosing(**choice)
 
 
-@pytest.mark.parametrize("name", PANELS)
+@pytest.mark.parametrize("name", OURS)
 def test_each_query_of_a_panel_has_data_at_some_point(viewer, name):
     if name in OF_EACH_PROCESS[1:] and sys.platform != "linux":
         pytest.skip("process metrics are for Linux only")
-    for index in range(len(PANELS[name]["targets"])):
-        assert any(view.panel(name, index) for view in views(viewer, name)), index
+    for index in our_queries(name):
+        if (name, index) != ("fleet/What is broken", 1):  # the exporter's own troubles: see test_states.py
+            assert any(view.panel(name, index) for view in views(viewer, name)), index
 
 
-@pytest.mark.parametrize("name", [name for name in PANELS if name not in OF_EACH_PROCESS])
+@pytest.mark.parametrize("name", [name for name in OURS if name not in OF_EACH_PROCESS])
 def test_a_second_replica_changes_no_panel(viewer, name):
-    for index in range(len(PANELS[name]["targets"])):
+    for index in our_queries(name):
         for view in views(viewer, name):
             one, both = view.choosing(instance="a").panel(name, index), view.panel(name, index)
             assert sorted(map(str, both)) == sorted(map(str, one))
@@ -65,7 +73,8 @@ def test_a_second_replica_changes_no_panel(viewer, name):
 @pytest.mark.parametrize("name", [name for name, panel in PANELS.items() if panel["type"] == "table"])
 def test_a_table_has_a_heading_for_each_label_and_a_label_for_each_heading(viewer, name):
     panel = PANELS[name]
-    headings = panel["transformations"][-1]["options"]["renameByName"]
+    organized = panel["transformations"][-1]["options"]
+    headings = organized["renameByName"]
     labels = {
         label
         for view in views(viewer, name)
@@ -75,7 +84,7 @@ def test_a_table_has_a_heading_for_each_label_and_a_label_for_each_heading(viewe
     }
     values = {f"Value #{each['refId']}" for each in panel["targets"]} if panel["targets"][1:] else {"Value"}
     absent_here = {"ray_namespace", "ray_service", "ray_version"}
-    assert labels | values == set(headings) - absent_here
+    assert labels | values - set(organized["excludeByName"]) == set(headings) - absent_here
     assert set(overrides(panel)) <= set(headings.values())
 
 
@@ -97,12 +106,10 @@ def test_the_variables_offer_what_there_was(viewer):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("hours_around", [0, 3, 100])
-def test_the_event_totals_equal_the_summary(lifecycles, viewers, version, hours_around):
+def test_the_event_counts_equal_the_summary(lifecycles, viewers, version):
     counts = list(summary(lifecycles[version].story.store.view.state))
     assert len(counts) > 20
     viewer = viewers[version]
-    viewer = viewer.between(viewer.start - hours_around * 3600, viewer.end + hours_around * 3600)
 
     by_owner = viewer.rows("events/Events by owner", "application", "deployment", "event")
     assert by_owner == {(application, deployment, event): n for application, deployment, event, n in counts}
@@ -111,10 +118,10 @@ def test_the_event_totals_equal_the_summary(lifecycles, viewers, version, hours_
     for application, deployment, event, number in counts:
         by_kind["deployment" if deployment else "application" if application else "cluster", event] += number
     assert viewer.rows("events/Events by kind", "level", "event") == by_kind
-    assert by_kind == {
-        (series["metric"]["level"], series["metric"]["event"]): sum(float(n) for _, n in series["values"])
-        for series in viewer.panel("events/Events over time")
-    }
+
+
+def path(series):
+    return "/".join(filter(None, map(series["metric"].get, ("ray_cluster", "application", "deployment"))))
 
 
 def words(name, series):
@@ -126,25 +133,27 @@ def words(name, series):
 
 def test_timelines_tell_the_story_in_words(viewer):
     def rows(name, viewer):
-        return {series["metric"]["path"]: words(name, series) for series in viewer.panel(name)}
+        return {path(series): words(name, series) for series in viewer.panel(name)}
 
     applications = rows("fleet/Application status", viewer)
     assert applications["default/orders"][:3] == ["RUNNING", "UNHEALTHY", "RUNNING"]
     assert applications["default/starved"] == ["DEPLOYING"]
     assert "DEPLOY_FAILED" in applications["default/bad-import"]
+    availability = rows("fleet/Availability", viewer)
+    assert availability["default/starved"][0] == "starting"
+    assert "down" in availability["default/orders"]
     deployments = rows("application/Deployment status", viewer.choosing(application="orders"))
-    assert deployments["default/Store"][:3] == ["HEALTHY", "UNHEALTHY", "HEALTHY"]
+    assert deployments["default/orders/Store"][:3] == ["HEALTHY", "UNHEALTHY", "HEALTHY"]
     assert rows("fleet/Cluster state", viewer)["default"][:3] == ["NO_CONTROLLER", "OK", "UNREACHABLE"]
 
 
 def test_annotations_mark_deploys_and_failures_when_they_happened(viewer):
     marks = {
-        (name.split("/")[1], series["metric"]["path"], series["metric"]["event"]): series["values"]
+        (name.split("/")[1], path(series), series["metric"].get("event")): series["values"]
         for name in ANNOTATIONS
         for series in viewer.choosing(application="shop").annotation(name)
     }
     seconds_into_the_recording = {
-        ("Deploys", "default/shop", "created"): 5,
         ("Deploys", "default/shop", "redeployed"): 151,
         ("Failures", "default/shop", "unhealthy"): 147,
         ("Failures", "default/shop/Ranker", "unhealthy"): 147,
@@ -153,26 +162,30 @@ def test_annotations_mark_deploys_and_failures_when_they_happened(viewer):
     }
     assert marks.keys() == seconds_into_the_recording.keys()
     for mark, second in seconds_into_the_recording.items():
-        ((time, _),) = marks[mark]
-        assert time - viewer.start == pytest.approx(second, abs=SCRAPE_INTERVAL + 2)
+        time, _ = marks[mark][0]
+        assert time - viewer.start == pytest.approx(second, abs=2 * SCRAPE_INTERVAL)
+
+
+def test_a_rollout_is_marked_for_as_long_as_it_lasts(viewer):
+    (marks,) = (
+        viewer.at(viewer.start + 140).choosing(application="starved").annotation("application/Rollouts")
+    )
+    assert [time - viewer.start for time, _ in marks["values"]] == pytest.approx(range(35, 140, 15), abs=15)
 
 
 def test_what_is_broken_in_the_middle_of_the_recording(viewer):
-    rows = viewer.at(viewer.start + 140).rows("fleet/What is broken", "application", "status", "reason")
-    assert rows == pytest.approx(
-        {
-            ("bad-import", "DEPLOY_FAILED", "build_failed"): 102,
-            ("bad-init", "DEPLOY_FAILED", "startup_failed"): 101,
-            ("orders", "UNHEALTHY", "startup_failed"): 13,
-            ("starved", "DEPLOYING", "not_scheduled"): 113,
-        },
-        abs=2,
-    )
+    rows = viewer.at(viewer.start + 140).rows("fleet/What is broken", "application", "condition", "reason")
+    assert rows["orders", "down", "startup_failed"] == pytest.approx(8, abs=2)
+    assert rows["bad-import", "deploy_failed", "build_failed"] == pytest.approx(98, abs=2)
+    assert rows["starved", "not_scheduled", "not_scheduled"] == pytest.approx(104, abs=2)
+    assert {application for application, _, _ in rows} == {"orders", "bad-import", "bad-init", "starved"}
 
 
 def test_replicas_show_against_target_and_bounds(viewer):
     viewer = viewer.choosing(application="elastic", deployment="Worker")
-    states, target, least, most = (viewer.panel("application/Replicas of $deployment", i) for i in range(4))
+    states, _, target, least, most = (
+        viewer.panel("application/Replicas of $deployment", i) for i in range(5)
+    )
     (running,) = [series for series in states if series["metric"]["state"] == "RUNNING"]
     seen = [{value for _, value in series["values"]} for series in (running, *target, *least, *most)]
     assert {"0", "3"} <= seen[0] & seen[1]

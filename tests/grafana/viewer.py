@@ -3,15 +3,9 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from tests.grafana.boards import ANNOTATIONS, PANELS, variables
+from grafana.view import ANNOTATION_SIZE, View
+from tests.grafana.boards import ANNOTATIONS, BOARDS, PANELS, variables
 from tests.support.programs import http
-
-ROUND_STEPS = (1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 10800, 21600)
-ANNOTATION_POINTS = 100
-
-
-def _escaped(value):
-    return re.sub(r"[\\^$*+?.()|[\]{}/]", r"\\\g<0>", value)
 
 
 @dataclass(frozen=True)
@@ -33,18 +27,22 @@ class Viewer:
 
     def options(self, board, name):
         series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variables(board)[name]["query"]).groups()
-        match = self._filled(board, series, self.scrape_interval)
+        match = self._view(board).filled(series, self.scrape_interval)
         parameters = {"match[]": match, "start": self.start, "end": self.end}
         return self._data(http.get(f"{self.address}/api/v1/label/{label}/values", params=parameters))
 
     def panel(self, name, index=0):
         """The series of one of a panel's queries."""
-        panel = PANELS[name]
-        target = panel["targets"][index]
-        return self._run(name, target["expr"], panel.get("maxDataPoints", 1000), target["instant"])
+        return self._run(name, PANELS[name]["targets"][index], PANELS[name])
+
+    def column(self, name, title):
+        """The index of the query that gives a table's column its values."""
+        headings = PANELS[name]["transformations"][-1]["options"]["renameByName"]
+        (field,) = [field for field, heading in headings.items() if heading == title]
+        return ord(field[-1]) - ord("A")
 
     def annotation(self, name):
-        return self._run(name, ANNOTATIONS[name]["expr"], ANNOTATION_POINTS, instant=False)
+        return self._run(name, ANNOTATIONS[name], ANNOTATION_SIZE)
 
     def rows(self, name, *labels, index=0):
         """An instant query's values, by these labels."""
@@ -55,37 +53,12 @@ class Viewer:
         assert len(rows) == len(series), f"doubled rows: {series}"
         return rows
 
-    def _run(self, name, query, points, instant):
-        wanted = (self.end - self.start) / points
-        step = max(self.scrape_interval, min(ROUND_STEPS, key=lambda step: abs(step - wanted)))
-        form = {"query": self._filled(name.split("/")[0], query, step)}
-        if instant:
-            path, form["time"] = "query", self.end
-        else:
-            path = "query_range"
-            form |= {"start": self.start // step * step, "end": self.end // step * step, "step": step}
-        return self._data(http.post(f"{self.address}/api/v1/{path}", data=form))["result"]
+    def _run(self, name, target, panel):
+        path, form = self._view(name.split("/")[0]).request(target, panel)
+        return self._data(http.post(f"{self.address}{path}", data=form))["result"]
 
-    def _filled(self, board, query, step):
-        built_in = {
-            "__from": round(self.start * 1000),
-            "__to": round(self.end * 1000),
-            "__range_s": round(self.end - self.start),
-            "__interval": f"{step}s",
-            "__interval_ms": step * 1000,
-            "__rate_interval": f"{max(step + self.scrape_interval, 4 * self.scrape_interval)}s",
-        }
-
-        def value(match):
-            name = match["braced"] or match["bare"]
-            if name in built_in:
-                return str(built_in[name])
-            if name not in self.chosen:
-                return variables(board)[name]["allValue"]
-            pattern = _escaped(self.chosen[name])
-            return pattern if match["regex"] else pattern.replace("\\", "\\\\")
-
-        return re.sub(r"\$\{(?P<braced>\w+)(?P<regex>:regex)?\}|\$(?P<bare>[a-z_]+)", value, query)
+    def _view(self, board):
+        return View(BOARDS[board], self.start, self.end, self.chosen, self.scrape_interval)
 
     @staticmethod
     def _data(response):

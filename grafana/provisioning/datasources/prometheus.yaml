@@ -8,5 +8,5 @@ datasources:
     url: $PROMETHEUS_URL
     isDefault: true
     jsonData:
-      httpMethod: POST # some queries are too long for a URL
+      httpMethod: POST # with many clusters chosen, a query is too long for a URL
       timeInterval: 15s # Prometheus's scrape interval
