@@ -37,7 +37,8 @@ REPLICA_STATES: Palette = {
     "STOPPING": "purple",
 }
 CLUSTER_STATES: Palette = {"OK": "green", "NO_CONTROLLER": "red", "UNREACHABLE": "dark-red"}
-SEVERITIES: Palette = {"fine": "green", "warning": "orange", "critical": "red"}
+# In the alphabet these come worst first, which is how "What is broken" sorts them.
+SEVERITIES: Palette = {"well": "green", "warning": "orange", "critical": "red"}
 
 FAILURE_EVENTS = ("deploy_failed", "unhealthy", "replica_failed", "replica_start_failed")
 

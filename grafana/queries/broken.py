@@ -35,5 +35,5 @@ ALL_IS_WELL = labelled(
     f"group({metric('controller_up')} == 1) unless on () (\n"
     f"{_HOLDING}\nunless on ({CLUSTER}, condition) ({_REFUTED}))",
     condition="Nothing in sight is broken",
-    severity="fine",
+    severity="well",
 )

@@ -12,7 +12,7 @@ from tests.support.story import EXTERNAL_URL
 
 BROKEN = "fleet/What is broken"
 ODD_NAME = 'it\'s "a\\b" (v1.2+) [x|y] $1 & #/é'
-FINE = ("fine", "Nothing in sight is broken", None, None)
+FINE = ("well", "Nothing in sight is broken", None, None)
 
 WELL = answer(app("shop", deployment(), deployment("Idle", "", bounds=(0, 2))))
 FAILED = answer(app(status="DEPLOY_FAILED", message="It broke."))
@@ -102,6 +102,8 @@ def test_a_row_says_what_to_act_on_and_opens_its_incident(viewer):
 def test_critical_rows_sort_first_and_then_the_longest():
     sorts = [each["options"]["sort"] for each in PANELS[BROKEN]["transformations"] if each["id"] == "sortBy"]
     assert sorts == [[{"field": "Value #A", "desc": True}], [{"field": "severity", "desc": False}]]
+    (severities,) = overrides(PANELS[BROKEN])["Severity"]["mappings"]
+    assert sorted(severities["options"]) == ["critical", "warning", "well"]
 
 
 @pytest.mark.parametrize("job", ["no clusters", "nobody"])
