@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import http.client
 import json
+import os
 import re
 import socket
 import subprocess
@@ -62,8 +63,12 @@ def _listens(port: int) -> bool:
 @contextlib.contextmanager
 def _server(command: Sequence[str]) -> Iterator[Server]:
     (port,) = free_ports(1)
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen([part.replace("PORT", str(port)) for part in command], stderr=log)
+    with tempfile.TemporaryFile() as log, tempfile.TemporaryDirectory() as state:
+        process = subprocess.Popen(
+            [part.replace("PORT", str(port)) for part in command],
+            stderr=log,
+            env={**os.environ, "XDG_STATE_HOME": state},
+        )
         try:
             wait_for(lambda: _listens(port), command[1], process)
             yield Server(process.pid, port)

@@ -7,6 +7,7 @@ import click
 
 from exporter import __version__
 from exporter.cli.flags import LISTEN_ADDRESS, flag
+from exporter.cli.history import history
 from exporter.cli.run import run
 from exporter.cli.status import status
 from exporter.cli.wait import wait
@@ -15,7 +16,7 @@ from exporter.text import printable
 
 
 @click.group(
-    commands=[run, status, wait],
+    commands=[run, status, history, wait],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="ray-serve-exporter")

@@ -12,6 +12,8 @@ from exporter.cli import tuning
 from exporter.discovery.sharding import Shard
 from exporter.discovery.source import Source
 from exporter.discovery.static import FileSource
+from exporter.history.settings import StorageSettings
+from exporter.history.store import Store
 from exporter.polling.fleet import Fleet
 from exporter.polling.scheduler import Scheduler
 from exporter.polling.settings import PollSettings
@@ -23,12 +25,16 @@ _HOUSEKEEPING = 1.0
 log = logging.getLogger(__name__)
 
 
-def run(sources: Sequence[Source], polling: PollSettings, web: WebSettings, shard: Shard) -> NoReturn:
+def run(
+    sources: Sequence[Source], polling: PollSettings, web: WebSettings, storage: StorageSettings, shard: Shard
+) -> NoReturn:
     tuning.raise_open_file_limit()
     tuning.tune_malloc()
     scheduler = Scheduler()
     server = WebServer(web)
-    fleet = Fleet(scheduler, polling, shard, server.external_url)
+    past = Store(storage)
+    past.start()
+    fleet = Fleet(scheduler, polling, shard, server.external_url, past)
     server.attach(fleet)
 
     def reload(*_: object) -> None:
@@ -41,6 +47,7 @@ def run(sources: Sequence[Source], polling: PollSettings, web: WebSettings, shar
         signal.signal(ending, lambda *_: server.stop())
 
     log.info("ray-serve-exporter %s listens on %s", __version__, server.url)
+    log.info("History goes to %s", storage.folder or "memory")
     for source in sources:
         fleet.refresh(source)
         scheduler.every(_HOUSEKEEPING, functools.partial(fleet.refresh, source), _HOUSEKEEPING)
@@ -50,6 +57,7 @@ def run(sources: Sequence[Source], polling: PollSettings, web: WebSettings, shar
     scheduler.start()
     server.run()
 
+    past.stop()
     log.info("Stopped.")
     logging.shutdown()
-    os._exit(0)  # an ordinary exit would wait for polls that hang, and there is nothing to save
+    os._exit(0)  # an ordinary exit would wait for polls that hang

@@ -1,6 +1,8 @@
 """`run`: flags become sources of clusters and settings for the daemon."""
 
+import os
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,11 +18,14 @@ from exporter.cli.flags import (
     ray_endpoint,
     ray_flags,
 )
+from exporter.cli.history import PERIOD
 from exporter.discovery.sharding import Shard
 from exporter.discovery.source import Source
 from exporter.discovery.target import Target
 from exporter.errors import UserError
+from exporter.history.settings import StorageSettings
 from exporter.net.address import parse_external_url
+from exporter.text import parse_size
 
 _OF_THE_ADDRESS = (
     "ray_token_file",
@@ -30,6 +35,7 @@ _OF_THE_ADDRESS = (
     "ray_header",
     "ray_expect",
 )
+_WHAT_IS_DISCOVERED = ("discovery", "kubeconfig", "context", "namespace", "selector", "cluster_selector")
 
 
 def _ordinal(text: str) -> int:
@@ -39,11 +45,17 @@ def _ordinal(text: str) -> int:
     return int(number)
 
 
+def _store_size(text: str) -> int:
+    if (size := parse_size(text)) < 2**20:
+        raise UserError(f"{text!r} is too small; it must be at least 1MiB")
+    return size
+
+
 @click.command()
 @ray_flags("declarative")
 @flag("--ray.expect", type=NAME, multiple=True, help="An application that must be there.")
 @flag("--config.file", type=FILE, help="A YAML file of clusters. Reloaded when it changes, and on SIGHUP.")
-@flag("--kubernetes.discovery", is_flag=True, help="ClusterStore the clusters of KubeRay's RayServices.")
+@flag("--kubernetes.discovery", is_flag=True, help="Watch the clusters of KubeRay's RayServices.")
 @flag("--kubernetes.namespace", type=NAME, multiple=True, help="A namespace to look in.  [default: all]")
 @flag("--kubernetes.selector", help="A label selector for RayServices.")
 @flag(
@@ -75,6 +87,13 @@ def _ordinal(text: str) -> int:
 @flag("--web.tls-cert-file", type=FILE, help="Serve https with this certificate.")
 @flag("--web.tls-key-file", type=FILE, help="The key of that certificate.")
 @flag(
+    "--storage.path",
+    metavar="FOLDER",
+    help="Where history is kept. Empty keeps it in memory.  [default: in the user's state folder]",
+)
+@flag("--storage.retention", type=PERIOD, default="30d", help="How long history is kept.")
+@flag("--storage.max-size", type=Parsed("size", _store_size), default="512MiB", help="How much of it.")
+@flag(
     "--log.level",
     type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
     default="info",
@@ -103,7 +122,27 @@ def run(**flags: Any) -> None:
         flags["web_tls_key_file"],
         flags["web_external_url"],
     )
-    daemon.run(sources, poll_settings(flags), web, shard)
+    daemon.run(sources, poll_settings(flags), web, _storage(flags, shard), shard)
+
+
+def _storage(flags: Flags, shard: Shard) -> StorageSettings:
+    from exporter.history.folder import default_folder
+
+    path, limits = flags["storage_path"], (flags["storage_retention"], flags["storage_max_size"])
+    if path is None:
+        path = os.environ.get("RAY_SERVE_EXPORTER_STORAGE_PATH")  # click takes an empty one for none
+    if path is not None:
+        return StorageSettings(Path(path) if path else None, True, *limits)
+    config = flags["config_file"]
+    watched = [
+        shard.index,
+        flags["ray_address"] or os.environ.get("RAY_DASHBOARD_ADDRESS"),
+        flags["ray_name"],
+        config and config.absolute(),
+        *(flags[f"kubernetes_{key}"] for key in _WHAT_IS_DISCOVERED),
+    ]
+    _, port = flags["web_listen_address"]
+    return StorageSettings(default_folder(port, "\n".join(map(str, watched))), False, *limits)
 
 
 def _sources(flags: Flags, shard: Shard) -> list[Source]:

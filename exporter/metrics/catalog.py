@@ -54,6 +54,7 @@ class Process(NamedTuple):
     reload: ReloadHealth | None = None
     discovery: DiscoveryHealth | None = None
     stalled: bool = False
+    history_up: bool = True
 
 
 def _value(value: float | None) -> Samples:
@@ -110,6 +111,12 @@ CLUSTER: tuple[Metric[ClusterView], ...] = (
         "controller_up",
         "1 if the last answer came from a Serve controller. Absent while the cluster is not up.",
         lambda c: _value(c.polls.controller_up),
+    ),
+    Metric(
+        "controller_info",
+        "1 while a controller answers. The label is the start of its actor's id, unique to the cluster.",
+        lambda c: {c.state.controller.actor[:8]: 1} if c.in_sight and c.state.controller else {},
+        ("controller",),
     ),
     Metric(
         "cluster_info",
@@ -345,6 +352,11 @@ PROCESS: tuple[Metric[Process], ...] = (
         "exporter_stalled",
         "1 if the scheduler has run nothing for a minute. All that this process says of Ray is then old.",
         lambda p: _value(p.stalled),
+    ),
+    Metric(
+        "exporter_history_up",
+        "0 while history cannot be written to disk. 1 if it can, or if --storage.path is empty.",
+        lambda p: _value(p.history_up),
     ),
     Metric("exporter_clusters", "Clusters that this process watches.", lambda p: _value(p.clusters)),
     Metric(

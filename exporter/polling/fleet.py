@@ -13,6 +13,9 @@ from exporter.discovery.source import (
     Source,
 )
 from exporter.discovery.target import Target
+from exporter.history.reading import History
+from exporter.history.recorder import Recorder, memory_key
+from exporter.history.store import Store
 from exporter.log.clusters import ClusterLog
 from exporter.metrics.catalog import Process
 from exporter.metrics.cluster import ClusterSamples, Rows
@@ -20,7 +23,7 @@ from exporter.net.endpoint import Endpoint, NoToken
 from exporter.polling.poller import Poller
 from exporter.polling.scheduler import Job, Scheduler
 from exporter.polling.settings import PollSettings
-from exporter.polling.store import ClusterStore
+from exporter.polling.store import ClusterStore, Listener
 from exporter.tracking.clock import NEVER, Moment, now
 from exporter.tracking.state import COUNTER_RETENTION
 from exporter.verdict.view import ClusterView
@@ -35,11 +38,16 @@ _Key = tuple[str, str, bool]  # namespace, name, and whether it is a RayService 
 class PolledCluster:
     """One cluster's store, poller and samples."""
 
-    def __init__(self, target: Target, settings: PollSettings, external_url: str, clusterless: bool) -> None:
+    def __init__(
+        self, target: Target, settings: PollSettings, external_url: str, clusterless: bool, past: Store
+    ) -> None:
         self.samples = ClusterSamples(external_url)
-        self.store = ClusterStore(
-            target, settings.stale_after, [self.samples.update, ClusterLog()], clusterless
-        )
+        recorder = Recorder(past, settings.stale_after + 2 * settings.interval + settings.timeout)
+        # The recorder comes first, so that an event is in the API by the time that it is on /metrics.
+        listeners: list[Listener] = [recorder, self.samples.update, ClusterLog()]
+        self.store = ClusterStore(target, settings.stale_after, listeners, clusterless)
+        if memory := past.recall(memory_key(self.store.view)):
+            self.store.recall(memory, now())
         self.poller = Poller(self.store, settings)
         self.job: Job | None = None
         self.forget_at = NEVER
@@ -62,9 +70,12 @@ class PolledCluster:
 class Fleet:
     """The clusters of this process."""
 
-    def __init__(self, scheduler: Scheduler, settings: PollSettings, shard: Shard, external_url: str) -> None:
+    def __init__(
+        self, scheduler: Scheduler, settings: PollSettings, shard: Shard, external_url: str, past: Store
+    ) -> None:
         self._scheduler, self._settings, self._shard = scheduler, settings, shard
-        self._external_url = external_url
+        self._external_url, self._past = external_url, past
+        self.history = History(past, self.views)
         self._started = self._ticked = now()
         self._found: dict[int, DiscoveryResult] = {}
         self._clusters: dict[_Key, PolledCluster] = {}  # replaced whole, so readers need no lock
@@ -84,6 +95,7 @@ class Fleet:
             }
         for cluster in self._clusters.values():
             cluster.store.tick(at)
+        self._past.tick()
         self._ticked = at
 
     @property
@@ -111,6 +123,7 @@ class Fleet:
             next((health for health in healths if isinstance(health, ReloadHealth)), None),
             next((health for health in healths if isinstance(health, DiscoveryHealth)), None),
             self.stalled,
+            self._past.storage().problem is None,
         )
 
     def _follow(self, wanted: Mapping[_Key, Target], at: Moment) -> None:
@@ -123,7 +136,7 @@ class Fleet:
             _, _, clusterless = key
             known = clusters.get(key)
             cluster = clusters[key] = known or PolledCluster(
-                target, self._settings, self._external_url, clusterless
+                target, self._settings, self._external_url, clusterless, self._past
             )
             starting = known is None or known.store.view.removed
             if starting or cluster.store.view.target != target:

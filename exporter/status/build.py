@@ -1,6 +1,5 @@
 """Makes the status document of many clusters."""
 
-import heapq
 import threading
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -50,24 +49,3 @@ def _clusters(
     )
     with _ONE_AT_A_TIME:
         return [keep(build_cluster(view, wall, application, withheld is None)) for view in ranked]
-
-
-def build_events(
-    views: Iterable[ClusterView],
-    application: str | None,
-    since: float,
-    until: float,
-    limit: int,
-    messages: bool,
-) -> doc.Events:
-    """The newest events that the clusters hold in memory."""
-    matching = (
-        (view, event)
-        for view in views
-        for event in reversed(view.state.history)
-        # Times are shown to the microsecond, and one that was shown must work as `since`.
-        if since < round(event.time, 6) <= until and application in (None, event.application)
-    )
-    newest = heapq.nlargest(limit + 1, matching, key=lambda pair: pair[1].time)
-    events = [parts.event(parts.Origin.of(view), event, messages) for view, event in newest[:limit]]
-    return doc.Events(events=events, truncated=len(newest) > limit)

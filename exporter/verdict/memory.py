@@ -1,16 +1,15 @@
 """What the verdict must remember from one process to the next.
 
-A Memory is stored as JSON. A later release may add fields with defaults, and must keep reading these.
-It changes seldom, and holds no secret: errors in it are redacted, as are all that leave exporter/serve.
+A Memory is stored as JSON, by the rules in stored.py. It changes seldom.
 """
 
+from collections.abc import Mapping
 from itertools import islice
 
-from msgspec import Struct
+import msgspec
 
 from exporter.serve.placements import Placement, Placements
 from exporter.serve.snapshot import Application, Controller, Message
-from exporter.serve.tracebacks import Error
 from exporter.tracking.applications import NOTHING_YET
 from exporter.tracking.clock import NEVER, Moment, Since
 from exporter.tracking.deployments import UNSEEN
@@ -22,176 +21,195 @@ from exporter.tracking.state import (
     Failure,
     Hiding,
     Problem,
-    Release,
 )
 from exporter.verdict.incidents import REOPENS_WITHIN
-from exporter.verdict.kinds import KINDS, Severity
-from exporter.verdict.model import Availability, Condition, Diagnosis, Incident, Upgrade, Verdict
+from exporter.verdict.kinds import KINDS
+from exporter.verdict.model import Condition, Diagnosis, Incident, Upgrade, Verdict
+from exporter.verdict.stored import Stored, StoredDiagnosis, StoredIncident, StoredRelease
 from exporter.verdict.view import ClusterView
 
 _HIDDEN_REPLICAS_KEPT = 20
 
-_Time = tuple[float, bool]  # wall time, and whether it may have begun earlier
+
+class _Since(Stored, frozen=True):
+    time: float
+    at_least: bool = False
+
+    @classmethod
+    def of(cls, since: Since) -> "_Since":
+        return cls(since.time, since.at_least)
+
+    def restore(self, now: Moment) -> Since:
+        return Since(*now.at(self.time), self.at_least)
 
 
-class _Stored(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    pass
+class _Replica(Stored, frozen=True):
+    replica: str
+    actor: str | None = None
+    node: str | None = None
+    node_ip: str | None = None
+    pid: int | None = None
+    log_file: str | None = None
 
 
-class _Diagnosis(_Stored, frozen=True):
-    deployment: str | None = None
-    reason: str | None = None
-    error: str | None = None
-    exception: str | None = None
-    cause: str | None = None
-
-
-class _Deployment(_Stored, frozen=True):
+class _Deployment(Stored, frozen=True):
     served: bool = False
     scaled_to_zero: bool = False
-    hidden_replicas: tuple[Placement, ...] = ()
+    hidden_replicas: tuple[_Replica, ...] = ()
 
 
-class _Failure(_Stored, frozen=True):
+class _Failure(Stored, frozen=True):
     first_status: str
-    began: _Time
-    statuses: frozenset[str]
-    since: _Time
-    problem: _Diagnosis
+    began: _Since
+    statuses: tuple[str, ...]
+    since: _Since
+    problem: StoredDiagnosis
 
 
-class _Application(_Stored, frozen=True):
+class _Application(Stored, frozen=True):
     source: str
     version: str | None
     deployments: dict[str, _Deployment]
     is_new: bool = False
     deleting: bool = False
     failure: _Failure | None = None
-    release: Release | None = None  # unless it is over for good
+    release: StoredRelease | None = None  # unless it is over for good
 
 
-class _Condition(_Stored, frozen=True):
+class _Condition(Stored, frozen=True):
     kind: str
     application: str | None
     deployment: str | None
-    since: _Time
+    since: _Since
 
 
-class _Incident(_Stored, frozen=True):
-    id: str
-    application: str | None
-    started: float
-    ended: float | None
-    availability: Availability
-    severity: Severity
-    conditions: tuple[str, ...]
-    diagnosis: _Diagnosis
-
-
-class Memory(_Stored, frozen=True):
+class Memory(Stored, frozen=True):
     """Of one cluster."""
 
     address: str  # another address under the same name is another cluster
     controller: str | None = None
-    applications: dict[str, _Application] = {}
-    lost: dict[str, float] = {}
-    expected: frozenset[str] = frozenset()
+    applications: dict[str, _Application] = msgspec.field(default_factory=dict)
+    lost: dict[str, float] = msgspec.field(default_factory=dict)
+    expected: tuple[str, ...] = ()
     pending_since: float | None = None
     conditions: tuple[_Condition, ...] = ()
-    incidents: tuple[_Incident, ...] = ()
+    incidents: tuple[StoredIncident, ...] = ()
+
+
+class Memorizer:
+    """Follows one cluster's memory, and looks again only at the applications that have changed."""
+
+    def __init__(self) -> None:
+        self._states: Mapping[str, ApplicationState] = {}
+        self.memory = Memory("")
+
+    def update(self, view: ClusterView) -> bool:
+        """Says whether the memory has changed."""
+        before, states = self.memory, view.state.applications
+        applications = {
+            name: before.applications[name] if self._states.get(name) is state else _application(state)
+            for name, state in states.items()
+            if not state.gone
+        }
+        self._states, self.memory = states, _memory(view, applications)
+        return self.memory != before
 
 
 def remember(view: ClusterView) -> Memory:
     """Equal to the last one while nothing worth storing has changed."""
-    state, verdict = view.state, view.verdict
-    return Memory(
-        address=view.target.endpoint.shown_address,
-        controller=state.controller.actor if state.controller else None,
-        applications={name: _application(each) for name, each in state.applications.items() if not each.gone},
-        lost={name: since.time for name, since in state.lost.items()},
-        expected=view.expected,
-        pending_since=verdict.upgrade.pending.time if verdict.upgrade else None,
-        conditions=tuple(
-            _Condition(*each.key, _time(each.since)) for each in (*verdict.conditions, *verdict.out_of_sight)
-        ),
-        incidents=tuple(
-            _Incident(*each[:7], _diagnosis(each.diagnosis)) for each in verdict.incidents.values()
-        ),
-    )
+    memorizer = Memorizer()
+    memorizer.update(view)
+    return memorizer.memory
 
 
 def recall(view: ClusterView, memory: Memory, now: Moment) -> ClusterView:
     """Gives an unpolled view what the last process knew. None of that passes for current."""
-    incidents = {each.application: _recall_incident(each, now) for each in memory.incidents}
     if memory.address != view.target.endpoint.shown_address:
-        return view._replace(verdict=Verdict(now, incidents=incidents))  # so that they end
+        return view
     state = ClusterState(
         controller=Controller(memory.controller, None) if memory.controller else None,
-        applications={name: _recall_application(each, now) for name, each in memory.applications.items()},
+        applications={
+            name: _recall_application(name, each, now) for name, each in memory.applications.items()
+        },
         lost={name: Since(*now.at(time)) for name, time in memory.lost.items()},
     )
     conditions = tuple(
-        Condition(each.kind, each.application, "warning", _since(each.since, now), Diagnosis(each.deployment))
+        Condition(each.kind, each.application, "warning", each.since.restore(now), Diagnosis(each.deployment))
         for each in memory.conditions
         if each.kind in KINDS
     )
+    incidents = {each.application: _recall_incident(each, now) for each in memory.incidents}
     upgrade = None
     if memory.pending_since is not None:
         upgrade = Upgrade(Since(*now.at(memory.pending_since)), view.target.traffic_ratio, Since(*now, True))
     return view._replace(
         state=state,
-        expected=memory.expected if view.target.expected is None else view.expected,
+        expected=frozenset(memory.expected) if view.target.expected is None else view.expected,
         verdict=Verdict(now, out_of_sight=conditions, incidents=incidents, upgrade=upgrade),
     )
 
 
-def _time(since: Since) -> _Time:
-    return since.time, since.at_least
-
-
-def _since(time: _Time, now: Moment) -> Since:
-    return Since(*now.at(time[0]), time[1])
-
-
-def _diagnosis(diagnosis: Diagnosis) -> _Diagnosis:
-    error = diagnosis.error.text if diagnosis.error else None
-    return _Diagnosis(diagnosis.deployment, diagnosis.reason, error, diagnosis.exception, diagnosis.cause)
-
-
-def _error(stored: _Diagnosis) -> Error | None:
-    return Error(stored.error, stored.exception) if stored.error else None
+def _memory(view: ClusterView, applications: dict[str, _Application]) -> Memory:
+    state, verdict = view.state, view.verdict
+    return Memory(
+        address=view.target.endpoint.shown_address,
+        controller=state.controller.actor if state.controller else None,
+        applications=applications,
+        lost={name: since.time for name, since in state.lost.items()},
+        expected=tuple(sorted(view.expected)),
+        pending_since=verdict.upgrade.pending.time if verdict.upgrade else None,
+        conditions=tuple(
+            _Condition(*each.key, _Since.of(each.since))
+            for each in (*verdict.conditions, *verdict.out_of_sight)
+        ),
+        incidents=tuple(map(StoredIncident.of, verdict.incidents.values())),
+    )
 
 
 def _application(state: ApplicationState) -> _Application:
-    failure, problem, release = None, state.problem, state.release
-    if state.failure:
-        first_status, began, statuses, since = state.failure
-        told = Diagnosis(problem.deployment, problem.reason, problem.error) if problem else Diagnosis()
-        failure = _Failure(first_status, _time(began), statuses, _time(since), _diagnosis(told))
+    release = state.release
+    may_go_on = release and release.result in ("in_progress", "failed")
     return _Application(
         source=state.seen.source,
         version=state.version,
         deployments={name: _deployment(each) for name, each in state.deployments.items() if not each.gone},
         is_new=state.is_new and not state.deployments,
         deleting=state.seen.status == "DELETING",
-        failure=failure,
-        release=release if release and release.result in ("in_progress", "failed") else None,
+        failure=_failure(state.failure, state.problem) if state.failure else None,
+        release=StoredRelease.of(release) if release and may_go_on else None,
+    )
+
+
+def _failure(failure: Failure, problem: Problem | None) -> _Failure:
+    told = Diagnosis(problem.deployment, problem.reason, problem.error) if problem else Diagnosis()
+    return _Failure(
+        first_status=failure.first_status,
+        began=_Since.of(failure.began),
+        statuses=tuple(sorted(failure.statuses)),
+        since=_Since.of(failure.since),
+        problem=StoredDiagnosis.of(told),
     )
 
 
 def _deployment(state: DeploymentState) -> _Deployment:
     hidden = state.placements.of(islice(state.live, _HIDDEN_REPLICAS_KEPT)) if state.hiding else ()
-    return _Deployment(state.capacity.served, state.target == 0, tuple(hidden))
+    replicas = tuple(_Replica(**each._asdict()) for each in hidden)
+    return _Deployment(state.capacity.served, state.target == 0, replicas)
 
 
-def _recall_application(stored: _Application, now: Moment) -> ApplicationState:
+def _recall_application(name: str, stored: _Application, now: Moment) -> ApplicationState:
     failure = problem = None
     if failed := stored.failure:
         failure = Failure(
-            failed.first_status, _since(failed.began, now), failed.statuses, _since(failed.since, now)
+            first_status=failed.first_status,
+            began=failed.began.restore(now),
+            statuses=frozenset(failed.statuses),
+            since=failed.since.restore(now),
         )
-        if (told := failed.problem).reason:
-            problem = Problem(told.reason, told.error or "", _error(told), told.deployment, failure.since)
+        told = failed.problem.restore()
+        if told.reason:
+            message = told.error.text if told.error else ""
+            problem = Problem(told.reason, message, told.error, told.deployment, failure.since)
     status = "DELETING" if stored.deleting else "UNKNOWN"
     return ApplicationState(
         seen=Application(status, Message(), None, stored.source, None, stored.version, (), None, False, {}),
@@ -200,13 +218,13 @@ def _recall_application(stored: _Application, now: Moment) -> ApplicationState:
         failure=failure,
         problem=problem,
         deployments={
-            name: _recall_deployment(
-                each, stored.version, problem if problem and problem.deployment == name else None
+            member: _recall_deployment(
+                each, stored.version, problem if problem and problem.deployment == member else None
             )
-            for name, each in stored.deployments.items()
+            for member, each in stored.deployments.items()
         },
         counts=NOTHING_YET,
-        release=stored.release,
+        release=stored.release.restore(name) if stored.release else None,
         last_rollout_seconds=None,
         unhealthy_at=(),
         is_new=stored.is_new,
@@ -215,28 +233,21 @@ def _recall_application(stored: _Application, now: Moment) -> ApplicationState:
 
 
 def _recall_deployment(stored: _Deployment, version: str | None, problem: Problem | None) -> DeploymentState:
+    hidden = [Placement(**msgspec.structs.asdict(each)) for each in stored.hidden_replicas]
     return UNSEEN._replace(
         version=version,
-        live={placement.replica: "open" for placement in stored.hidden_replicas},
-        placements=Placements.pack(stored.hidden_replicas),
+        live={placement.replica: "open" for placement in hidden},
+        placements=Placements.pack(hidden),
         target=0 if stored.scaled_to_zero else None,
         problem=problem,
         capacity=Capacity(served=stored.served),
         # They are asked about with the first answer.
-        hiding=Hiding(ask_at=-NEVER, alive_until=NEVER) if stored.hidden_replicas else None,
+        hiding=Hiding(ask_at=-NEVER, alive_until=NEVER) if hidden else None,
     )
 
 
-def _recall_incident(stored: _Incident, now: Moment) -> Incident:
-    told = stored.diagnosis
-    return Incident(
-        id=stored.id,
-        application=stored.application,
-        started=stored.started,
-        ended=stored.ended,
-        availability=stored.availability,
-        severity=stored.severity,
-        conditions=stored.conditions,
-        diagnosis=Diagnosis(told.deployment, told.reason, _error(told), told.cause),
-        reopens_until=NEVER if stored.ended is None else now.at(stored.ended).monotonic + REOPENS_WITHIN,
-    )
+def _recall_incident(stored: StoredIncident, now: Moment) -> Incident:
+    incident = stored.restore()
+    if stored.ended is None:
+        return incident
+    return incident._replace(reopens_until=now.at(stored.ended).monotonic + REOPENS_WITHIN)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -11,12 +12,13 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.programs import free_port, http, running, wait_until
 
 EXPORTER = str(Path(sys.executable).parent / "ray-serve-exporter")
+_STATES = tempfile.TemporaryDirectory(prefix="exporter-state-")  # removed when the tests end
 
 
 def clean_env(**extra):
-    """The environment without the developer's own Ray address and token."""
+    """The environment without the developer's own Ray address, token and history."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
-    return {**kept, "HOME": "/nonexistent", **extra}
+    return {**kept, "HOME": "/nonexistent", "XDG_STATE_HOME": tempfile.mkdtemp(dir=_STATES.name), **extra}
 
 
 def cli(*arguments, env=None, **options):

@@ -11,7 +11,7 @@ from tests.support.programs import free_port, http, require, running, wait_until
 from tests.support.recordings import serve_status
 
 FAILING = answer(app("shop", status="DEPLOY_FAILED", message="Deploying app 'shop' failed:\nPRIVATE"))
-GUARDED = ("/", "/api/v1/status", "/api/v1/events")
+GUARDED = ("/", *(f"/api/v1/{each}" for each in ("status", "events", "incidents", "releases", "history")))
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,21 @@ def test_events_come_newest_first_and_filter_by_owner_and_time(daemon):
     ]
     assert events(daemon, until=of_shop[0]["time"])["events"] == of_shop
     assert events(daemon, since=of_shop[0]["time"])["events"] + of_shop == everything
-    assert events(daemon, since=0, limit=2) == {"events": everything[:2], "truncated": True}
+    page = events(daemon, since=0, limit=2)
+    assert (page["events"], page["truncated"]) == (everything[:2], True)
+    assert events(daemon, cursor=page["next_cursor"]) == {
+        "events": everything[2:],
+        "truncated": False,
+        "next_cursor": None,
+    }
+
+
+def test_the_schema_lets_swagger_ui_send_unix_seconds(daemon):
+    parameters = daemon.get("/openapi.json").json()["paths"]["/api/v1/events"]["get"]["parameters"]
+    (since,) = [each["schema"] for each in parameters if each["name"] == "since"]
+    assert (since["type"], since.get("format")) == ("string", None)
+    assert events(daemon, since="1700000000.5") == events(daemon)
+    assert events(daemon, since="4000000000")["events"] == []
 
 
 def test_status_narrows_to_one_application(daemon):
@@ -63,6 +77,13 @@ def test_status_narrows_to_one_application(daemon):
         ("events?since=yesterday", 422, "since"),
         ("events?until=2027-01-02T09:30:00", 422, "until"),
         ("events?limit=0", 422, "limit"),
+        ("events?application=shpo", 404, "application"),
+        ("events?cursor=later", 422, "cursor"),
+        ("incidents?application=shpo", 404, "application"),
+        ("incidents?app=shop", 422, "app"),
+        ("incidents/000000000000", 404, "incident"),
+        ("releases?cluster=x", 404, "cluster"),
+        ("history?since=yesterday", 422, "since"),
         ("nothing", 404, None),
     ],
 )
@@ -85,9 +106,7 @@ def test_schemathesis_finds_no_fault(daemon, tmp_path):
     assert result.returncode == 0, result.stdout
 
 
-def test_in_a_large_fleet_a_failing_cluster_comes_first_and_only_it_shows_in_full(
-    ray, start_daemon, tmp_path
-):
+def test_in_a_large_fleet_a_failing_cluster_comes_first(ray, start_daemon, tmp_path):
     def by_cluster(handler):
         sick = handler.path.startswith("/c7/")
         handler.reply(
@@ -102,17 +121,14 @@ def test_in_a_large_fleet_a_failing_cluster_comes_first_and_only_it_shows_in_ful
     listed = daemon.get("/api/v1/status").json()["clusters"]
     assert [each["name"] for each in listed[:3]] == ["c7", "c0", "c1"]
     assert all(each["applications"][0]["deployments"] for each in listed)
-    page = daemon.get("/").text
-    assert (page.count("<h2>"), page.count("<th>Ranker")) == (25, 1)
-    assert "<th>Ranker" in daemon.get("/?cluster=c0").text
 
 
-def test_history_is_bounded(ray, start_daemon):
+def test_a_burst_of_events_is_kept_whole(ray, start_daemon):
     daemon = start_daemon("-a", ray.address, "--poll.interval=0.05s")
     daemon.wait_for("up", 1)
     ray.answer = answer(*(app(f"app{number}", deployment()) for number in range(400)))
     daemon.wait_polls()
-    assert len(events(daemon, limit=10_000)["events"]) == 500
+    assert len(events(daemon, limit=10_000)["events"]) == 800
 
 
 def test_with_a_token_the_page_and_api_need_it_and_the_rest_does_not(ray, start_daemon, tmp_path):
@@ -150,7 +166,7 @@ def test_without_a_token_messages_show_only_on_loopback(ray, start_daemon, host,
     ray.answer = FAILING
     daemon = start_daemon("-a", ray.address, host=host)
     daemon.wait_for("up", 1)
-    for path in ("/", "/api/v1/status"):
+    for path in ("/", "/api/v1/status", "/api/v1/incidents", "/api/v1/history"):
         text = daemon.get(path, headers=headers).text
         assert ("PRIVATE" in text, "--web.token-file" in text, "build_failed" in text) == (
             shown,

@@ -1,0 +1,1 @@
+"""What happened, kept beyond the process: incidents, events, releases and availability."""
