@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from exporter.serve.error_text import installer_error, summarize, without_advice
 from exporter.serve.process_list import without_process_list
+from exporter.serve.redaction.words import is_jumbled
 
 _LONGEST_ERROR = 500
 _LONGEST_CLASS = 64
@@ -110,6 +111,9 @@ def _exception_at(lines: list[str], number: int) -> Error | None:
     if not match:
         return None
     name = match[0].rstrip(": ")
+    # The class goes on /metrics, so a word of free text must not pass for one.
+    if "." not in name and (name.isupper() or name.islower() or is_jumbled(name)):
+        return None
     if name == match[0]:  # it has no text, so what follows is a note
         return Error(name, match[1])
     body = [line[match.end() :], *lines[number + 1 :]]
@@ -125,6 +129,8 @@ def _without_traceback(lines: list[str]) -> Error | None:
         return None
     if len(lines) > 1 and lines[0].rstrip().endswith(("Error:", "exception:", "failed:")):
         del lines[0]
+    if _is_header(lines[0]):  # of a traceback that is cut short, or that ends in no exception
+        lines = [line for line in lines[1:] if not line[0].isspace()] or lines[-1:]
     lines[0] = _INTRODUCTION.sub("", lines[0].strip()) or lines[0]
     if shown := _EXCEPTION_REPR.match(lines[0]):
         return _from_repr(*shown.groups())
@@ -139,4 +145,6 @@ def _from_repr(name: str, quote: str, rest: str) -> Error:
     for escape, character in _ESCAPES.items():
         text = text.replace(escape, character)
     text = summarize(text.split("\n"))
+    if not text and name in ("ActorDiedError", "RayActorError"):
+        text = "the replica's actor died while it started, and Ray gives no traceback"
     return Error(f"{name}: {text}" if text else name, name)

@@ -335,6 +335,11 @@ def test_a_replica_that_exits_in_its_constructor_gives_rays_reason():
     )
 
 
+@pytest.mark.parametrize("name", ["ActorDiedError", "RayActorError"])
+def test_rays_exception_with_no_text_is_put_in_words(name):
+    assert error_in(f"{FAILED}{name}()").text.startswith(f"{name}: the replica's actor died while it started")
+
+
 def test_the_controllers_log_gives_the_health_checks_exception():
     logged = (
         "Health check for Replica(id='o9', deployment='Model', app='shop') failed: "
@@ -386,6 +391,11 @@ def test_the_controllers_log_gives_the_health_checks_exception():
 )
 def test_a_message_with_no_traceback_gives_its_telling_sentence(message, text):
     assert error_in(message) == (text, None)
+
+
+@pytest.mark.parametrize("word", ["PRIVATE", "tulip: no", "q8Zr2LmX0vT4"])
+def test_a_word_of_free_text_is_no_class(word):
+    assert find_error(FRAME + word) == (word, None)
 
 
 def test_nothing_gives_no_error():
