@@ -137,6 +137,7 @@ def test_a_mark_names_the_setting(config, setting):
         env(HEADER="X-Api-Key: tulip"),
         env(HEADER="Bearer tulip"),
         env(HEADER="Authorization: Basic " + base64.b64encode(b"shop:tulip").decode()),
+        env(DB="shop:tulip@tcp(db:3306)/orders"),
         env(LOGIN_SECRET="shop:tulip"),
         {"runtime_env": {"container": {"run_options": ["--env=DB_PASSWORD=tulip"]}}},
         {"runtime_env": {"container": {"run_options": ["-v /a:/b -e A=1 -e TOKEN=tulip"]}}},
@@ -164,6 +165,10 @@ def test_a_password_like_an_ordinary_word_goes_where_it_stands_alone(config):
         ("X", "s3://models/chat/v2"),
         ("X", "https://features.example:8443/v1/get"),
         ("X", "torch.bfloat16"),
+        ("X", "HuggingFaceH4/zephyr-7b-beta"),
+        ("X", "llama-3-8b-instruct"),
+        ("X", "tensorflow"),
+        ("AUTH_MODE", "token"),
         ("X", "eu-central-1"),
         ("X", "10.20.30.40:6379"),
         ("X", "weights-v2.safetensors"),
@@ -183,13 +188,23 @@ def test_what_describes_is_shown_beside_a_secret_in_one_value():
 
 @pytest.mark.parametrize(
     "value",
-    ["blue-otter-lamp", "Never tell of the spring sale.", "不要告诉任何人这个秘密", "p@$$w0rd!#", "hunter22"],
+    [
+        "blue-otter-lamp",
+        "Never tell of the spring sale.",
+        "不要告诉任何人这个秘密",
+        "p@$$w0rd!#",
+        "hunter2",
+        "nkldubotnsod",
+        "qw52PK/KdKj/t9qG/b/BXZg",
+    ],
 )
 def test_any_other_value_stays_hidden(value):
     assert redact(f"no '{value}' here", env(X=value)) == "no '[redacted: env_vars.X]' here"
 
 
-@pytest.mark.parametrize("quoted", [KEY[:9], KEY[-8:], KEY[4:13], KEY.lower(), f"{KEY[:5]}...{KEY[-4:]}"])
+@pytest.mark.parametrize(
+    "quoted", [KEY[:9], KEY[-8:], KEY[4:13], KEY[-6:], KEY.lower(), f"{KEY[:5]}...{KEY[-4:]}"]
+)
 def test_a_part_of_a_secret_goes(quoted):
     shown = redact(f"bad {quoted} here", env(X=KEY))
     assert shown.replace("[redacted: env_vars.X]", "").replace("...", "") == "bad  here"

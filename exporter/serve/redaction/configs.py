@@ -10,9 +10,11 @@ from urllib.parse import unquote
 from exporter.serve.redaction.lookalikes import credentials_length, lookalikes, tokens
 from exporter.serve.redaction.words import (
     WORD,
+    could_be_a_name,
     is_describing_key,
     is_ordinary,
     looks_generated,
+    reads_as_a_word,
     suggests_credential,
 )
 
@@ -31,11 +33,13 @@ _ONLY_URL = re.compile(r"[\w+.:-]{1,40}://[^\s\"']*")
 _PATH = re.compile(r"(~|\.{1,2})?/[\w./@:*-]*")
 _PAIR = re.compile(
     r"""(?<![\w.-])(?:([\w.-]+)["']?(?: ?= ?(?!=)|: +|(?<=["']):)|(--[\w-]+) +(?![\w.-]+=|-))"""
-    r"""("[^"\n]*"|'[^'\n]*'|\{[^{}\n]*\}(?=;|$)|(?:(?:Bearer|Basic|Token) +)?[^\s;&]+)"""
+    r"""("[^"\n]*"|'[^'\n]*'|\{[^{}\n]*\}(?=;|$)|(?:(?:Bearer|Basic|Token) +)?"""
+    r"""(?:[^\s;&]|[;&](?![\w .-]{1,40}=|\s|$))+)"""
 )
 _BETWEEN_PAIRS = re.compile(r"(?:[\s;&,]|-e\b|--env\b|export\b)*")
 _SCHEME = re.compile(r"(?:bearer|basic|token|apikey) +(\S+)", re.IGNORECASE)
 _PART = re.compile(r"""[^\s,;:=|&"'{}\[\]]+""")
+_LOGIN = re.compile(r"^[\w.-]+:(?!//)([^\s@]+)@(?!sha256:)|(?:^| )(?:-u|--user) [A-Za-z][\w.@-]*:(\S+)")
 _ARMOUR = re.compile(r"-----(?:BEGIN|END) [A-Z ]+-----")
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -51,7 +55,10 @@ _DESCRIBING_FORM = re.compile(
     | [a-z_]\w*(\.\w+)+:[a-z_]\w*                               # an import path
     | [\w.-]+\.(py|json|ya?ml|txt|csv|parquet|pt|pth|bin|onnx|safetensors|gguf|pkl|zip|whl)
     | ([a-z0-9-]+\.)+(com|org|net|io|local|internal|svc)(:\d+)? # a host
-    | --?[a-z]+(-[a-z]+)*                                       # a flag
+    | (?-i:--?[a-z]+(-[a-z]+)*)                                 # a flag
+    | ([a-z]+[\d.]*[-_])+(\d+x)?[\d.]+b([-_][\w.]+){0,5}          # a model, by its size or its family
+    | (bert|roberta|gpt|llama|qwen|mistral|gemma|whisper|resnet|yolo)[\w.-]*
+    | (?-i:[AHLTVB]\d{1,3}[GS]?(-\d+GB?)?)                      # an accelerator
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -152,6 +159,8 @@ def _in_text(text: str, place: Place, depth: int) -> Iterator[Secret]:
         yield Secret(text[start:end], place.setting, True)
     if _ONLY_URL.fullmatch(text) and ";" not in text:
         return
+    if place.is_free_form and (login := _LOGIN.search(text)):
+        yield Secret(login[1] or login[2], place.setting, True)
     pairs = list(_pairs(text, place))
     for value, inner in pairs:
         yield from _in_text(value, inner, depth + 1)
@@ -230,12 +239,13 @@ def _in_url(url: str, place: Place) -> Iterator[Secret]:
     """`url` comes without its scheme."""
     found = []
     for piece in url.split("://"):
-        if length := credentials_length(piece):
+        if (length := credentials_length(piece)) and piece[:length] != "git":
             user, colon, password = piece[:length].partition(":")
-            # Ray names a folder after the URL, where even a password like an ordinary word must be found.
-            found.append(piece[:length] if colon else f"{user}@{piece[length + 1 :].partition('/')[0]}")
+            # Ray names a folder after the URL. There a plain word is known by its neighbour.
+            host = piece[length + 1 :].partition("/")[0]
+            yield Secret(piece[:length] if colon else f"{user}@{host}", place.setting, bool(colon))
             found.append(password)
-            if not all(map(is_ordinary, WORD.findall(user))):
+            if not password or not all(map(is_ordinary, WORD.findall(user))):
                 found.append(user)
     path, _, query = url[credentials_length(url) :].replace("#", "?").partition("?")
     for parameter in re.split(r"[&;?]", query):
@@ -258,10 +268,9 @@ def _in_url(url: str, place: Place) -> Iterator[Secret]:
 def _unless_it_describes(text: str, place: Place) -> Iterator[Secret]:
     if _describes(text, place.key):
         return
-    generated = _generated_words(text)
-    is_path = _PATH.fullmatch(text) and text.count("/") > 1
-    if is_path and is_ordinary(text.lstrip("~./").partition("/")[0]):
-        yield from (Secret(word, place.setting, False) for word in generated if not _HASH.fullmatch(word))
+    if _PATH.fullmatch(text) and re.match(r"[~.]*/[a-z]{3,12}/", text):
+        generated = [word for word in _generated_words(text) if not _HASH.fullmatch(word)]
+        yield from (Secret(word, place.setting, False) for word in generated)
         return
     yield Secret(text, place.setting, False)
     yield from (Secret(text[start:end], place.setting, True) for start, end in lookalikes(text))
@@ -275,11 +284,12 @@ def _describes(text: str, key: str) -> bool:
     if generated := _generated_words(text):
         names_a_version = re.search(r"revision|commit|sha|digest|image|version|tag", key.lower())
         return bool(names_a_version and is_describing_key(key) and all(map(_HASH.fullmatch, generated)))
-    if text.isalpha() and is_ordinary(text) and (text[1:].islower() or len(text) <= 8):
+    if reads_as_a_word(text) and (len(text) < 6 or not suggests_credential(text)):
         return True
-    if _PATH.fullmatch(text) or _DESCRIBING_FORM.fullmatch(text):
+    if _NAME.fullmatch(text) and is_describing_key(key):
         return True
-    return bool(_NAME.fullmatch(text)) and is_describing_key(key)
+    has_form = _PATH.fullmatch(text) or _DESCRIBING_FORM.fullmatch(text)
+    return bool(has_form) and could_be_a_name(text)
 
 
 def _generated_words(text: str) -> list[str]:

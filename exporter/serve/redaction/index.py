@@ -17,8 +17,11 @@ from urllib.parse import quote, quote_plus
 from exporter.serve.redaction.configs import Secret
 from exporter.serve.redaction.words import WORD, is_ordinary
 
-WINDOW = 8
-SHORTEST_CREDENTIAL = 3
+_WINDOW = 8
+_SHORTEST_CREDENTIAL = 3
+# Other values, and the two ends of any, count from this length. Each that is short costs a search of its own.
+_SHORTEST_PIECE = 6
+_MOST_PIECES = 200
 # Ordinary words in a row that are this long are no coincidence.
 _LONG_QUOTATION = 20
 # Past this many, a secret's windows lie end to end. Its whole, start and end are still found.
@@ -52,7 +55,7 @@ class SecretIndex:
         self._windows: dict[int, Secret] = {}
         self._shared_windows: set[int] = set()
         self._whole: dict[bytes, Secret] = {}  # those that are too short for a long quotation
-        self._short: dict[str, Secret] = {}  # credentials that are too short for a window
+        self._short: dict[str, Secret] = {}  # what is too short for a window
         self._starts: dict[bytes, Secret] = {}
         self._ends: dict[bytes, Secret] = {}
 
@@ -61,8 +64,10 @@ class SecretIndex:
         new = set(secrets) - self._secrets
         self._secrets |= new
         for secret in sorted(new, key=lambda each: (not each.is_credential, len(each.text), each)):
-            if len(secret.text) >= (SHORTEST_CREDENTIAL if secret.is_credential else WINDOW):
+            if len(secret.text) >= (_SHORTEST_CREDENTIAL if secret.is_credential else _WINDOW):
                 self._add(secret)
+            elif len(secret.text) >= _SHORTEST_PIECE:
+                self._add_piece(secret.text, secret)
         return bool(new)
 
     def find(self, text: str) -> Iterator[Found]:
@@ -72,7 +77,7 @@ class SecretIndex:
         folded = _fold(text)
         for start, end, windows in self._stretches(text, folded):
             yield from self._quotations(text, folded, start, end, windows)
-        yield from self._short_credentials(text)
+        yield from self._short_secrets(text)
         yield from self._beside_ellipses(text, folded)
 
     def _add(self, secret: Secret) -> None:
@@ -87,26 +92,33 @@ class SecretIndex:
             self._add_spelling(spelling, secret, overlap=False)
         if overlap and " " not in secret.text:
             folded = _fold(secret.text)
-            for length in range(SHORTEST_CREDENTIAL, WINDOW):
+            for length in range(_SHORTEST_CREDENTIAL, _WINDOW):
                 self._starts.setdefault(folded[:length], secret)
                 self._ends.setdefault(folded[-length:], secret)
+            for piece in (secret.text[:_SHORTEST_PIECE], secret.text[-_SHORTEST_PIECE:]):
+                if piece.isalnum() and not is_ordinary(piece) and not _is_phrase(secret.text[:200]):
+                    self._add_piece(piece, secret)
+
+    def _add_piece(self, piece: str, secret: Secret) -> None:
+        if len(self._short) < _MOST_PIECES and "\n" not in piece:
+            self._short.setdefault(piece, secret)
 
     def _add_spelling(self, spelling: str, secret: Secret, overlap: bool) -> None:
         folded = _fold(spelling)
         core = folded.strip(b"_")
-        if len(core) < WINDOW or core.count(b"_") > len(core) / 2:
+        if len(core) < _WINDOW or core.count(b"_") > len(core) / 2:
             is_whole = len(spelling) >= len(secret.text)
-            if len(spelling) >= WINDOW or (secret.is_credential and is_whole):
+            if len(spelling) >= _WINDOW or (secret.is_credential and is_whole):
                 self._short.setdefault(spelling, secret)
                 self._short.setdefault(spelling.translate(_AS_IN_A_FOLDER), secret)
-            if len(core) < WINDOW:
+            if len(core) < _WINDOW:
                 return
         if len(core) < _LONG_QUOTATION:
             self._whole.setdefault(core, secret)
-        last = len(core) - WINDOW
-        for start in (*range(0, last, 1 if overlap else WINDOW), last):
-            piece = core[start : start + WINDOW]
-            if piece.count(b"_") < WINDOW - 1:
+        last = len(core) - _WINDOW
+        for start in (*range(0, last, 1 if overlap else _WINDOW), last):
+            piece = core[start : start + _WINDOW]
+            if piece.count(b"_") < _WINDOW - 1:
                 window = memoryview(piece).cast("Q")[0]
                 if self._windows.setdefault(window, secret).setting != secret.setting:
                     self._shared_windows.add(window)
@@ -114,13 +126,13 @@ class SecretIndex:
     def _stretches(self, text: str, folded: bytes) -> Iterator[tuple[int, int, list[int]]]:
         """Each stretch of a line that windows cover, with those windows."""
         hits: list[tuple[int, int]] = []
-        for offset in range(min(WINDOW, len(folded))):
-            usable = (len(folded) - offset) // WINDOW * WINDOW
+        for offset in range(min(_WINDOW, len(folded))):
+            usable = (len(folded) - offset) // _WINDOW * _WINDOW
             # Read as integers, the windows are looked up with no loop in Python.
             windows = memoryview(folded)[offset : offset + usable].cast("Q")
             if not self._windows.keys().isdisjoint(windows):
                 hits += [
-                    (offset + n * WINDOW, each) for n, each in enumerate(windows) if each in self._windows
+                    (offset + n * _WINDOW, each) for n, each in enumerate(windows) if each in self._windows
                 ]
         start = end = 0
         covering: list[int] = []
@@ -131,7 +143,7 @@ class SecretIndex:
             if not covering:
                 start = position
             covering.append(window)
-            end = position + WINDOW
+            end = position + _WINDOW
         if covering:
             yield from _by_line(text, start, end, covering)
 
@@ -140,7 +152,7 @@ class SecretIndex:
     ) -> Iterator[Found]:
         stretch = folded[start:end]
         start, end = end - len(stretch.lstrip(b"_")), start + len(stretch.rstrip(b"_"))
-        if end - start < WINDOW - 2:
+        if end - start < _WINDOW - 2:
             return
         own = [window for window in windows if window not in self._shared_windows] or windows
         secret = (
@@ -154,12 +166,13 @@ class SecretIndex:
             return
         # Only whole words count: "production" is not quoted in "reproduction".
         if outer_start < start:
-            start = _word_end(text, start) + 1
+            following = WORD.search(text, _word_end(text, start), end)
+            start = following.start() if following else end
         if outer_end > end:
-            end = _word_start(text, end) - 1
-        if end - start >= WINDOW and _is_quotation(text, folded, start, end, secret):
+            end = start + len(folded[start : _word_start(text, end)].rstrip(b"_"))
+        if end - start >= _WINDOW and _is_quotation(text, folded, start, end, secret):
             yield Found(*_with_punctuation(text, start, end, secret), secret.setting, True)
-        elif end - start >= WINDOW:
+        elif end - start >= _WINDOW:
             yield from self._whole_secrets(text, folded, start, end)
 
     def _whole_secrets(self, text: str, folded: bytes, start: int, end: int) -> Iterator[Found]:
@@ -171,21 +184,21 @@ class SecretIndex:
                         *_with_punctuation(text, first.start(), last.end(), secret), secret.setting, True
                     )
 
-    def _short_credentials(self, text: str) -> Iterator[Found]:
+    def _short_secrets(self, text: str) -> Iterator[Found]:
         for spelling, secret in self._short.items():
             start = text.find(spelling)
-            ordinary = start >= 0 and (is_ordinary(spelling) or len(spelling) < 5)
+            ordinary = start >= 0 and (len(spelling) < 5 or _is_phrase(spelling))
             while start >= 0:
                 end = start + len(spelling)
                 if not ordinary or _stands_alone(text, start, end):
-                    yield Found(start, end, secret.setting, ordinary)
+                    yield Found(_word_start(text, start), _word_end(text, end), secret.setting, ordinary)
                 start = text.find(spelling, end)
 
     def _beside_ellipses(self, text: str, folded: bytes) -> Iterator[Found]:
         """The few characters that are left in "sk-ab...wxyz"."""
         for ellipsis in _ELLIPSIS.finditer(text):
             before, after = ellipsis.span()
-            for length in range(SHORTEST_CREDENTIAL, WINDOW):
+            for length in range(_SHORTEST_CREDENTIAL, _WINDOW):
                 start, end = max(before - length, 0), after + length
                 for secret, span in (
                     (self._starts.get(folded[start:before]), (start, before)),
@@ -206,9 +219,14 @@ def _escaped(text: str) -> set[str]:
     if re.fullmatch(r"[A-Za-z0-9_.-]*", text):
         return set()
     raw = text.encode(errors="replace")
-    once = {repr(text)[1:-1], repr(text + '"')[1:-2], repr(raw)[2:-1], json.dumps(text)[1:-1]}
-    twice = {repr(each)[1:-1] for each in once}
+    once = {*_in_quotes(text), repr(raw)[2:-1]}
+    twice = {spelling for each in once for spelling in _in_quotes(each)}
     return {*once, *twice, quote(raw, safe=""), quote(raw), quote_plus(raw)} - {text}
+
+
+def _in_quotes(text: str) -> set[str]:
+    # repr escapes a single quote only in a text that has a double one too.
+    return {repr(text)[1:-1], repr(text + '"')[1:-2], json.dumps(text)[1:-1]}
 
 
 def _in_base64(text: str, alignments: int) -> Iterator[str]:
@@ -236,7 +254,7 @@ def _by_line(text: str, start: int, end: int, windows: list[int]) -> Iterator[tu
 
 def _is_quotation(text: str, folded: bytes, start: int, end: int, secret: Secret) -> bool:
     """Whether these ordinary words come from the secret, though they may not be all of it."""
-    if secret.is_credential or end - start >= _LONG_QUOTATION:
+    if secret.is_credential or end - start >= _LONG_QUOTATION or not _is_phrase(secret.text[:200]):
         return True
     if _ELLIPSIS.match(text, end) or text.endswith(("...", "…"), 0, start):
         return True
@@ -246,11 +264,16 @@ def _is_quotation(text: str, folded: bytes, start: int, end: int, secret: Secret
     return (head.startswith(piece) and head[-1] != _GAP) or (tail.endswith(piece) and tail[0] != _GAP)
 
 
+def _is_phrase(text: str) -> bool:
+    """Such as a prompt, which shares words with any error."""
+    return " " in text or all(map(is_ordinary, filter(None, re.split(r"[-_./:@\n]", text))))
+
+
 def _with_punctuation(text: str, start: int, end: int, secret: Secret) -> tuple[int, int]:
     """Takes in the punctuation that the secret begins or ends with, which the index leaves out."""
-    edge = secret.text[:WINDOW]
+    edge = secret.text[:_WINDOW]
     leading = edge[: len(edge) - len(edge.lstrip(string.punctuation))]
-    edge = secret.text[-WINDOW:]
+    edge = secret.text[-_WINDOW:]
     trailing = edge[len(edge.rstrip(string.punctuation)) :]
     if text.endswith(leading, 0, start):
         start -= len(leading)
@@ -276,6 +299,6 @@ def _after_escape(text: str, position: int) -> bool:
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
     """Not inside a word or a name: a password "get" leaves get_metadata alone."""
-    before, after = text[start - 1 : start], text[end : end + 1]
-    joined_before = (before in _ALPHANUMERIC or before == "_") and not _after_escape(text, start)
-    return not joined_before and after not in _ALPHANUMERIC and after != "_"
+    joining = _ALPHANUMERIC if "_" in text[start:end] else _ALPHANUMERIC | {"_"}
+    joined_before = text[start - 1 : start] in joining and not _after_escape(text, start)
+    return not joined_before and text[end : end + 1] not in joining

@@ -24,9 +24,10 @@ _SCHEME_AND_TOKEN = re.compile(r"(?:[Bb]earer|BEARER|Basic)(?: +|%20)([\w.~+/=-]
 _LONG_WORD = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{24,}")
 _MANGLED_SYMBOL = re.compile(r"_Z\w+")
 _CREDENTIAL_HINT = re.compile(r"pass|pwd|secret|token|key|auth|cred|cookie|sig|jwt")
-_KEY = re.compile(r"""(?<![\w-])(?:([\w-]+)\\?["']?(?: ?= ?(?!=)|: ?)|(--[\w-]+)(?: +|', '))""")
+_KEY = re.compile(r"""(?<![\w-])(?:([\w-]+)\\?["']?(?:=(?!=)| = |: ?)|(--[\w-]+)(?: +|', '))""")
 _VALUE = re.compile(
-    r"""b?(\\?["'])((?:\\.|[^\\\n])*?)(?:\1|$)|((?:(?:Bearer|Basic|Token) +)?[^\s"'][^\s&;]*)""", re.MULTILINE
+    r"""b?(\\?["'])((?:\\.|[^\\\n])*?)(?:\1|$)|((?:(?:Bearer|Basic|Token) +)?[^\s"'](?:[^\s&;]|[&;](?![\w ]{1,40}=|\s|$))*)""",
+    re.MULTILINE,
 )
 _CODE = re.compile(r"(self|os|args|config|settings|cfg)\.[\w.]+|[A-Za-z_][\w.]*[(\[].*|[<{$*\[(-].*")
 _NO_VALUE = re.compile(

@@ -14,6 +14,7 @@ _CREDENTIAL_WORDS = re.compile(
     r"o?auth[nz]?|authorization|authentication|basicauth|bearer|cookies?|creds?|hmac|jwt|keys?|netrc|otp|pass"
     r"|pat|pin|psk|pwd?|salt|sas|sig|signature|tokens|totp|webhooks?"
 )
+_NOT_THE_CREDENTIAL_ITSELF = ("error", "exception", "mode", "type", "method", "enabled", "timeout", "ttl")
 # Beside one of these, a token is a language model's and a key is a table's or a dict's.
 _OF_A_MODEL = re.compile(
     r"max|min|num|n|total|count|limit|budget|length|len|size|per|new|batched|special|stop|speculative"
@@ -25,7 +26,7 @@ _OF_A_TABLE = re.compile(
 _DESCRIBING_WORDS = re.compile(
     r"(model|name|source|path|dir|directory|folder|file|filename|type|dtype|backend|engine|format|mode|level"
     r"|region|zone|device|version|revision|commit|sha|digest|branch|tag|image|quantization|precision|host"
-    r"|hostname|port|bucket|topic|queue|table|collection|index|database|schema|namespace|env|environment"
+    r"|hostname|port|bucket|topic|queue|table|collection|index|database|db|schema|namespace|env|environment"
     r"|stage|tokenizer|task|method|class|cls|module|package|library|framework|provider|parser|strategy"
     r"|policy|function|adapter|checkpoint|dataset|repo|architecture|language|lang|locale|timezone|tz"
     r"|encoding|label|column|feature|metric|route|prefix|home|pythonpath|implementation|project|conf)s?"
@@ -33,8 +34,14 @@ _DESCRIBING_WORDS = re.compile(
 
 _PLAIN_WORD = re.compile(r"([a-z]+|[A-Z]+|[a-z]{2,}(?:[A-Z][a-z]{2,})+|(?:[A-Z][a-z]+)+)\d{0,3}|\d{1,4}")
 _HUMP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
-_UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{6}|q[^u]|[jx][^aeiouycpthlmf]", re.IGNORECASE)
+_CAPITALIZED = re.compile(r"[A-Z](?=[a-z]{0,2}[aeiou])[a-z]{3,}")
+_UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{6}|q[^ul]|[jx][^aeiouycpthlmf]", re.IGNORECASE)
 _LONGEST_ORDINARY_WORD = 15
+# The consonants that can begin an English syllable, and those that can end one.
+_ONSET = r"(?:[bcfgps]l|[bcdfgpt]r|s[ckmnptw]|s[cpt]r|spl|[cpstw]h|thr|sch|[^aeiouy])?"
+_CODA = r"(?:[lr]?[bcdfgkmnpt]|n[cdgkt]|m[bp]|[lrwx]|ll|ss|ff|ck|[nrt]?ch|sh|th|[cfpsx]t|ght)?s?"
+_SYLLABLES = re.compile(f"(?:{_ONSET}[aeiouy]{{1,3}}(?![aeiouy]){_CODA})+")
+_LONGEST_READABLE_WORD = 13
 # A capital that begins a word is no change of kind.
 _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])")
 _UNLIKE_A_NAME = re.compile(r"[A-Z]{6}[a-z]|[A-Za-z](?!20)\d{6}|[b-df-hj-np-tv-xz]{7}|[a-z]{25}|[A-Z]{25}")
@@ -43,7 +50,7 @@ _UNLIKE_A_NAME = re.compile(r"[A-Z]{6}[a-z]|[A-Za-z](?!20)\d{6}|[b-df-hj-np-tv-x
 def suggests_credential(key: str) -> bool:
     """True for DB_PASSWORD, apiKey and X-Auth; not for max_tokens, tokenizer or sort_key."""
     words = _key_words(key)
-    if words and words[-1] in ("error", "exception"):
+    if words and words[-1] in _NOT_THE_CREDENTIAL_ITSELF:
         return False
     for number, word in enumerate(words):
         if not (_CREDENTIAL_ENDINGS.search(word) or _CREDENTIAL_WORDS.fullmatch(word)):
@@ -75,11 +82,30 @@ def is_ordinary(word: str) -> bool:
     )
 
 
+def reads_as_a_word(text: str) -> bool:
+    """True for "production" and "WARNING", and seldom for random letters. There is no dictionary to ask."""
+    if not (text.isascii() and text.isalpha()) or len(text) > _LONGEST_READABLE_WORD:
+        return False
+    if len(text) < 8:
+        return is_ordinary(text)
+    is_cased_as_one = text[1:].islower() or text == "CRITICAL"
+    return is_cased_as_one and bool(_SYLLABLES.fullmatch(text.lower()))
+
+
 def looks_generated(word: str) -> bool:
     """Whether this word looks made by a machine, and not like "Qwen2VL" or "bfloat16"."""
     if len(word) < 8:
         return False
     return is_jumbled(word) or bool(_UNLIKE_A_NAME.search(word))
+
+
+def could_be_a_name(text: str) -> bool:
+    """Stricter than having no generated word, for a value whose key says nothing."""
+    words = [_CAPITALIZED.sub("", word) for word in WORD.findall(text) if not word.isdigit()]
+    odd = [word for word in words if len(word) >= 6 and not is_ordinary(word)]
+    if any(len(word) > 12 or len(_CHANGE_OF_KIND.findall(word)) > 2 for word in odd):
+        return False
+    return len(_CHANGE_OF_KIND.findall(" ".join(words))) <= max(3, len(text) / 5)
 
 
 def is_jumbled(word: str) -> bool:
