@@ -51,7 +51,8 @@ def update(
         problem = earlier_problem  # Ray clears the message while it retries
     failed_at = () if redeployed else before.failed_at
     bounds = current.autoscaling
-    at_maximum = bounds and bounds.min_replicas < bounds.max_replicas <= (target or 0)
+    # With at most one replica, having it is no sign of load.
+    at_maximum = bounds and max(1, bounds.min_replicas) < bounds.max_replicas <= (target or 0)
     waking = owner.status == "RUNNING" and target != 0 and not turnover.live
 
     state = before._replace(

@@ -17,6 +17,8 @@ def wanted_replicas(state: DeploymentState) -> int:
     if state.target is not None:
         return state.target
     seen = state.seen
+    if seen is UNSEEN.seen:  # only remembered, and not as scaled to zero
+        return max(1, len(state.live) + len(state.counted_early))
     starting = seen.replica_counts.get("STARTING", 0)
     return max(seen.live_replicas + starting, seen.autoscaling.min_replicas if seen.autoscaling else 0)
 

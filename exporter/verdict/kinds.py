@@ -157,7 +157,7 @@ KINDS = {
         "deployment",
         "warning",
         20,
-        "The autoscaler has been at `max_replicas`, which is above `min_replicas`, for 10 minutes.",
+        "The autoscaler has been at `max_replicas`, which is above 1 and `min_replicas`, for 10 minutes.",
         "{owner} is at its maximum",
         "More load will queue. Raise max_replicas, or find what made requests slower.",
         incident_after=NEVER,

@@ -14,7 +14,6 @@ RULE_FILES = sorted(PROMETHEUS.glob("rules/*.yaml"))
 GROUPS = [group for path in RULE_FILES for group in yaml.safe_load(path.read_text())["groups"]]
 RULES = [rule for group in GROUPS for rule in group["rules"]]
 ALERTS = {rule["alert"]: rule for rule in RULES if "alert" in rule}
-FIRING = 'ALERTS{alertstate="firing"}'
 
 
 def promtool(*arguments):
@@ -55,8 +54,6 @@ class RuleTest:
 
     def __init__(self, step, edit=None):
         self.step, self.edit = step, edit
-        self.evaluation_interval = step
-        self.never_marked_stale = set()
         self.scrapes, self.queries, self.alerts = [], [], []
 
     @property
@@ -77,17 +74,14 @@ class RuleTest:
     def _values(self, name):
         """As Prometheus stores them: a series that leaves the page is marked stale."""
         before = [{}, *self.scrapes]
-        end = "_" if name in self.never_marked_stale else "stale"
         return " ".join(
-            str(scrape[name]) if name in scrape else end if name in earlier else "_"
+            str(scrape[name]) if name in scrape else "stale" if name in earlier else "_"
             for earlier, scrape in zip(before, self.scrapes, strict=False)
         )
 
     def run(self, directory):
         assert self.queries or self.alerts
         names = sorted({name for scrape in self.scrapes for name in scrape})
-        # Prometheus runs groups in no set order. The slow interval gets the slow order too.
-        order = sorted((group["name"] for group in GROUPS), key=lambda name: name != "rayserve-faults")
         test = {
             "interval": f"{self.step}s",
             "input_series": [{"series": name, "values": self._values(name)} for name in names],
@@ -98,8 +92,7 @@ class RuleTest:
             "rule_files": list(
                 map(str, write_rules(directory / "rules", self.edit) if self.edit else RULE_FILES)
             ),
-            "evaluation_interval": f"{self.evaluation_interval}s",
-            "group_eval_order": order[::-1] if self.step >= 60 else order,
+            "evaluation_interval": f"{self.step}s",
             "tests": [test],
         }
         path = directory / "rules.test.json"

@@ -44,7 +44,9 @@ def without_ended_conditions(text):
 class Story:
     """`look_up` stands for Ray's other endpoints: it gets a path, and gives bytes or raises FetchError."""
 
-    def __init__(self, *answers, api_type="declarative", listeners=(), look_up=refuse, time=1.8e9, **target_fields):
+    def __init__(
+        self, *answers, api_type="declarative", listeners=(), look_up=refuse, time=1.8e9, **target_fields
+    ):
         self.time = time
         self.look_up = look_up
         self.samples = ClusterSamples(EXTERNAL_URL)
