@@ -5,6 +5,7 @@ from itertools import islice
 
 from exporter.serve.lookups import PLANNED_CAUSES, Finding, Question
 from exporter.serve.placements import Placement
+from exporter.serve.snapshot import Deployment
 from exporter.serve.tracebacks import Error
 from exporter.tracking.clock import NEVER
 from exporter.tracking.events import Event, Exit
@@ -51,6 +52,16 @@ def hide(step: Step) -> Hiding:
     """The answer before this one was the last sign of life."""
     last_seen = step.since_last_answer(-NEVER).monotonic
     return Hiding(ask_at=step.now.monotonic, alive_until=last_seen + _SIGN_OF_LIFE_LASTS)
+
+
+def still_suspect(
+    rechecks: tuple[Recheck, ...], current: Deployment, started: Sequence[str]
+) -> tuple[Recheck, ...]:
+    """A node on which a replica has since started was not what killed the one before."""
+    if not (rechecks and started):
+        return rechecks
+    alive = {placement.node for placement in current.placements.of(started)}
+    return tuple(recheck for recheck in rechecks if recheck.placement.node not in alive)
 
 
 def next_question_at(state: DeploymentState) -> float:

@@ -69,6 +69,7 @@ def update(
         at_maximum=(before.at_maximum or since) if at_maximum else None,
         waking=(before.waking or since) if waking else None,
         failed_at=with_time(failed_at, step.now) if unstarted else failed_at,
+        rechecks=departures.still_suspect(before.rechecks, current, turnover.started),
         hiding=None,
         counted_early=before.counted_early and before.counted_early.intersection(current.replicas),
         review_at=review_at,

@@ -1,153 +1,128 @@
-"""One failure in a real Ray, through the daemon, Prometheus and Alertmanager, to a webhook."""
+"""From Ray, through the daemon, a real ruler and Alertmanager, to a webhook.
 
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+`make endurance` runs the story on real Ray at the shipped durations.
+"""
 
+import contextlib
+import os
+import socket
+import time
+
+import psutil
 import pytest
-import yaml
 
-from tests.alerts.alertmanager import alertmanager_running
-from tests.alerts.rules import PROMETHEUS, sped_up, write_rules
+from tests.alerts.answers import deploying, failed_release, model, shop
+from tests.alerts.pager import Pager
 from tests.support.daemon import cli
-from tests.support.programs import free_port, http, require, running, wait_until
+from tests.support.programs import http, wait_until
 from tests.support.real_ray import real_ray
 
-SPEED = 25
+SLOW = 120
 
 
-@pytest.fixture
-def webhook():
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.notifications.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.notifications = []
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture
-def alertmanager(stack, tmp_path, webhook):
-    config = yaml.safe_load(sped_up((PROMETHEUS / "alertmanager.yml").read_text(), SPEED))
-    config["receivers"][0]["webhook_configs"] = [{"url": f"http://127.0.0.1:{webhook.server_port}/"}]
-    path = tmp_path / "alertmanager.yml"
-    path.write_text(yaml.safe_dump(config))
-    return stack.enter_context(alertmanager_running(tmp_path, path))
-
-
-class Prometheus:
-    """The sample config and the shipped rules, with time sped up."""
-
-    def __init__(self, stack, directory, alertmanager, daemons):
-        self.address, self._targets = f"127.0.0.1:{free_port()}", directory / "targets.json"
-        self.scrape(*daemons)
-        write_rules(directory / "rules", lambda rules: sped_up(rules, SPEED))
-        config = yaml.safe_load(sped_up((PROMETHEUS / "prometheus.yml").read_text(), SPEED))
-        config["alerting"]["alertmanagers"][0]["static_configs"] = [{"targets": [alertmanager]}]
-        (job,) = config["scrape_configs"]
-        del job["static_configs"]
-        job["file_sd_configs"] = [{"files": [str(self._targets)], "refresh_interval": "1s"}]
-        (directory / "prometheus.yml").write_text(yaml.safe_dump(config))
-        command = [
-            require("prometheus", "Debian's prometheus"),
-            f"--config.file={directory / 'prometheus.yml'}",
-            f"--storage.tsdb.path={directory / 'data'}",
-            f"--web.listen-address={self.address}",
-        ]
-        stack.enter_context(running(command, directory / "prometheus.log"))
-
-    def scrape(self, *daemons):
-        targets = [
-            {
-                "targets": [daemon.url.removeprefix("http://")],
-                "labels": {"pod": f"exporter-{daemon.process.pid}"},
-            }
-            for daemon in daemons
-        ]
-        self._targets.write_text(json.dumps(targets))
-
-    def get(self, path, **parameters):
-        answer = http.get(f"http://{self.address}/api/v1/{path}", params=parameters, timeout=10)
-        answer.raise_for_status()
-        return answer.json()["data"]
-
-    def query(self, query):
-        return self.get("query", query=query)["result"]
-
-
-def test_a_broken_application_is_one_notification_and_then_its_resolution(
-    stack, tmp_path, start_daemon, alertmanager, webhook
-):
-    outage = tmp_path / "outage"
-    orders = {
-        "name": "orders",
-        "import_path": "sample_apps:store",
-        "runtime_env": {"env_vars": {"OUTAGE_FILE": str(outage)}},
-    }
-    ray = stack.enter_context(real_ray())
-    ray.deploy(orders)
-    config = tmp_path / "clusters.yaml"
-    cluster = {
-        "name": "main",
-        "address": ray.address,
-        "labels": {"team": "ml"},
-        "expected_applications": ["orders"],
-    }
-    config.write_text(yaml.safe_dump({"clusters": [cluster]}))
-
+@pytest.mark.parametrize("ruler", ["prometheus", "vmalert"])
+def test_an_outage_is_one_page_and_then_its_resolution(ruler, ray, stack, tmp_path, start_daemon):
     def start_exporter():
-        return start_daemon(f"--config.file={config}", "--poll.interval=0.5s")
+        return start_daemon("-a", ray.address, "--ray.name=main", "--poll.interval=0.2s")
 
+    ray.answer = shop(model("ab"))
     replicas = [start_exporter(), start_exporter()]
-    for replica in replicas:
-        replica.wait_for("application_status", 1, timeout=90, status="RUNNING")
-    prometheus = Prometheus(stack, tmp_path, alertmanager, replicas)
-    wait_until(lambda: len(prometheus.query("rayserve_up == 1")) == 2)
-
-    outage.touch()
-    (alert,) = wait_until(lambda: webhook.notifications, timeout=60)[0]["alerts"]
+    pager = Pager(stack, tmp_path, ruler, 15, replicas)
+    ray.answer = failed_release("")
+    alert = pager.wait_for("firing", "ApplicationDown")
     assert alert["labels"] == {
-        "alertname": "RayServeApplicationUnhealthy",
+        "alertname": "RayServeApplicationDown",
         "severity": "critical",
         "ray_cluster": "main",
-        "application": "orders",
-        "team": "ml",
+        "application": "shop",
+        "job": "ray-serve-exporter",
+        **({"alertgroup": "rayserve-outages"} if ruler == "vmalert" else {}),
     }
-    assert alert["annotations"]["summary"] == "orders is unhealthy on main"
-    assert alert["annotations"]["reason"] in ("health_check_failed", "startup_failed")
+    assert alert["annotations"]["summary"] == "shop is down on main"
+    assert alert["annotations"]["description"].startswith(
+        "Live replicas of Model: 0/2. Reason: startup_failed. Exception: RuntimeError."
+    )
+    assert "RuntimeError: no weights" in http.get(alert["annotations"]["runbook_url"], timeout=30).text
 
-    # The runbook's command reaches the cause.
-    status = cli("status", "-v", "--exporter", replicas[0].url, "--cluster", "main", "-n", "orders")
+    # The details change, and a replica goes. Neither is news.
+    ray.answer = deploying({"c": "STARTING"}, release=3)
+    replicas[0].process.kill()
+    pager.scrape(replicas[1])
+    wait_until(
+        lambda: pager.query('rayserve_condition_duration_seconds{replicas="0/1"} > 30'), SLOW, every=0.5
+    )
+
+    ray.answer = shop(model("c"), release=3)
+    assert pager.wait_for("resolved", "ApplicationDown")["labels"] == alert["labels"]
+    assert [told for told in pager.told() if told[2] == "critical"] == [
+        ("firing", "ApplicationDown", "critical"),
+        ("resolved", "ApplicationDown", "critical"),
+    ]
+    assert pager.rule_errors() == {}
+
+
+def test_on_real_ray_a_bad_release_warns_and_only_an_outage_pages(stack, tmp_path, start_daemon):
+    speed = 1 if os.environ.get("ENDURANCE") else 15
+    outage = tmp_path / "outage"
+    outage.touch()
+
+    def deploy(outage_file):
+        env = {"env_vars": {"OUTAGE_FILE": str(outage_file)}}
+        store = {"name": "Store", "num_replicas": 2, "max_constructor_retry_count": 2}
+        ray.deploy(
+            {"name": "orders", "import_path": "sample_apps:store", "runtime_env": env, "deployments": [store]}
+        )
+
+    def details():
+        return ray.http.get(f"{ray.address}/api/serve/applications/", timeout=30).json()
+
+    @contextlib.contextmanager
+    def timed(what):
+        began = time.monotonic()
+        yield
+        print(f"\n{what} after {time.monotonic() - began:.0f} s")
+
+    ray = stack.enter_context(real_ray())
+    deploy(tmp_path / "never")
+    daemon = start_daemon("-a", ray.address, "--ray.name=main", f"--poll.interval={2 / speed**0.5:.1f}s")
+    daemon.wait_for("application_status", 1, SLOW, status="RUNNING")
+    pager = Pager(stack, tmp_path, "prometheus", speed, [daemon])
+
+    with timed("A bad release warned"):
+        deploy(outage)
+        pager.wait_for("firing", "ApplicationDeployFailed")
+    assert http.get(f"http://127.0.0.1:{ray.serve_port}/", timeout=30).text == "stored"
+    assert pager.told() == [("firing", "ApplicationDeployFailed", "warning")]
+
+    with timed("Killing its old replicas paged"):
+        for replica in details()["applications"]["orders"]["deployments"]["Store"]["replicas"]:
+            psutil.Process(replica["pid"]).kill()
+        page = pager.wait_for("firing", "ApplicationDown")
+    assert (
+        "0/2. Reason: startup_failed. Exception: ConnectionError. The last replica to fail: crashed."
+        in page["annotations"]["description"]
+    )
+    status = cli("status", "-v", "--exporter", daemon.url, "--cluster", "main", "-n", "orders")
     assert "ConnectionError: the database" in " ".join(status.stdout.split()), status
 
-    # Both exporters are lost, one of another name takes over, and the config is submitted again.
-    successor = start_exporter()
-    for replica in replicas:
-        replica.process.kill()
-    wait_until(lambda: not prometheus.query("rayserve_up"))
-    prometheus.scrape(successor)
-    ray.deploy(orders)
+    deploy(tmp_path / "never")
+    pager.wait_for("resolved", "ApplicationDown")
 
-    def inhibited():
-        alerts = http.get(f"http://{alertmanager}/api/v2/alerts", timeout=10).json()
-        return [alert["labels"]["alertname"] for alert in alerts if alert["status"]["inhibitedBy"]]
+    with timed("A proxy that cannot start paged"):
+        (proxy,) = details()["proxies"].values()
+        rows = ray.http.get(f"{ray.address}/api/v0/actors", timeout=30).json()["data"]["result"]["result"]
+        (pid,) = [row["pid"] for row in rows if row["actor_id"] == proxy["actor_id"]]
+        psutil.Process(pid).kill()
+        stack.enter_context(wait_until(lambda: take_port(ray.serve_port), every=0.01))
+        pager.wait_for("firing", "ProxyUnhealthy")
+    assert daemon.metrics().events()[""]["proxy_restarted"] >= 1
+    assert [told for told in pager.told() if told[2] == "critical"] == [
+        ("firing", "ApplicationDown", "critical"),
+        ("resolved", "ApplicationDown", "critical"),
+        ("firing", "ProxyUnhealthy", "critical"),
+    ]
 
-    assert wait_until(inhibited, timeout=90) == ["RayServeDeploymentDown"]
-    assert len(webhook.notifications) == 1
 
-    outage.unlink()
-    ray.deploy(orders | {"deployments": [{"name": "Store", "ray_actor_options": {"num_cpus": 0.1}}]})
-    wait_until(lambda: len(webhook.notifications) > 1, timeout=90)
-    assert prometheus.query("ALERTS") == []  # not even pending, so no notification is still to come
-    assert [
-        (each["status"], each["labels"])
-        for notification in webhook.notifications
-        for each in notification["alerts"]
-    ] == [("firing", alert["labels"]), ("resolved", alert["labels"])]
-    rules = [rule for group in prometheus.get("rules")["groups"] for rule in group["rules"]]
-    assert {rule["health"] for rule in rules} == {"ok"}
+def take_port(port):
+    with contextlib.suppress(OSError):
+        return socket.create_server(("127.0.0.1", port))

@@ -17,7 +17,8 @@ import json, signal, sys
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 params = RayParams(
-    gcs_address=sys.argv[1], node_ip_address="127.0.0.1", num_cpus=1, num_gpus=0, resources=json.loads(sys.argv[2]),
+    gcs_address=sys.argv[1], resources=json.loads(sys.argv[2]),
+    node_ip_address="127.0.0.1", num_cpus=1, num_gpus=0,
     object_store_memory=80_000_000, min_worker_port=0, max_worker_port=0, dashboard_agent_listen_port=0,
 )
 node = Node(params, head=False)

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -83,7 +84,7 @@ def test_a_wait_for_a_node_is_named_after_30_seconds_and_until_it_ends(version):
         if problem and (problem := problem.problem) and problem.reason == "not_scheduled":
             reasons.append(story.time)
             assert problem.required_resources == {"CPU": 1}
-    runs = 1 + sum(later - earlier > 2.1 for earlier, later in zip(reasons, reasons[1:], strict=False))
+    runs = 1 + sum(later - earlier > 2.1 for earlier, later in pairwise(reasons))
     assert runs == (1 if version == "2.9.3" else 2)
     assert len(reasons) > 8
 
@@ -115,6 +116,15 @@ def test_a_node_that_is_declared_dead_later_corrects_the_cause_and_not_the_count
     assert story.metrics.nonzero("deployment_last_failure", "cause") == {"node_lost": 1}
     assert story.store.view.verdict.incidents["shop"].diagnosis.cause == "node_lost"
     assert replica_events(story) == {"replica_failed": 1}
+
+
+def test_but_not_if_a_replica_has_started_on_it_meanwhile():
+    node = {"node_id": "node0", "state": "ALIVE"}
+    story = Story(shop(model("a")), look_up=lambda path: rows(node) if "/nodes?" in path else rows())
+    story.see(shop(model({"b": "STARTING"}, **SICK)), shop(model("b", trigger="UNSPECIFIED")))
+    node["state"] = "DEAD"
+    story.see(*[shop(model("b", trigger="UNSPECIFIED"))] * 5)
+    assert [exit.cause for exit in exits(story)] == ["unknown"]
 
 
 @pytest.mark.parametrize(
@@ -221,8 +231,10 @@ def test_a_wait_stays_named_while_the_autoscaler_rewrites_the_message():
 )
 def test_a_wait_for_a_runtime_env_is_told_apart_when_the_cluster_has_room(available, reason):
     message = (
-        "Deployment 'Model' in application 'shop' has 1 replicas that have taken more than 30s to be scheduled. "
-        f'Resources required for each replica: {{"GPU": 1.0}}, total resources available: {available}. Use `ray status`'
+        "Deployment 'Model' in application 'shop' has 1 replicas that have taken more than 30s "
+        "to be scheduled. "
+        f'Resources required for each replica: {{"GPU": 1.0}}, '
+        f"total resources available: {available}. Use `ray status` for more details."
     )
     config = {"num_replicas": 1, "ray_actor_options": {"num_gpus": 1, "runtime_env": {"pip": ["torch"]}}}
     story = Story(deploying({"a": "STARTING"}, waiting="a", message=message, deployment_config=config))
