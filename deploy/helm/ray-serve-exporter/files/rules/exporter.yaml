@@ -48,6 +48,23 @@ groups:
           description: "Instances down: {{ $value }}. A cluster that no other instance polls is not watched."
           runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveexporterdown{{ end }}"
 
+      - alert: RayServeClusterNameClash
+        expr: |
+          count without (controller) (
+            group without (
+              instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+              controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+              helm_sh_chart, app_kubernetes_io_version
+            ) (last_over_time(rayserve_controller_info[1m]))
+          ) > 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Two Ray clusters are both named {{ $labels.ray_cluster }}"
+          description: Their exporters pass for replicas, so one can hide an outage of the other. Give each its own name.
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveclusternameclash{{ end }}"
+
       - alert: RayServeConfigReloadFailed
         expr: |
           topk by (cluster, job, namespace, service) (1,
