@@ -95,7 +95,7 @@ class Transport:
     def __init__(self, endpoint: Endpoint, max_size: int) -> None:
         self._endpoint, self._max_size = endpoint, max_size
         self._adapter = _OneHostAdapter()
-        self._last: tuple[tuple[str, Mapping[str, str]], requests.PreparedRequest] | None = None
+        self._last: tuple[object, requests.PreparedRequest] | None = None
         key_file = endpoint.key_file or endpoint.cert_file
         cert = (str(endpoint.cert_file), str(key_file)) if endpoint.cert_file else None
         verify = str(endpoint.ca_file) if endpoint.ca_file else None
@@ -108,9 +108,18 @@ class Transport:
     def get(
         self, path: str, headers: Mapping[str, str], timeout: float, read_errors: bool = False
     ) -> tuple[int, bytes]:
+        return self._send(path, headers, None, timeout, read_errors)
+
+    def post(self, path: str, headers: Mapping[str, str], body: bytes, timeout: float) -> tuple[int, bytes]:
+        """For a daemon. Ray is only ever sent GET."""
+        return self._send(path, headers, body, timeout, read_errors=True)
+
+    def _send(
+        self, path: str, headers: Mapping[str, str], body: bytes | None, timeout: float, read_errors: bool
+    ) -> tuple[int, bytes]:
         try:
             limit: Any = urllib3.Timeout(total=max(timeout, 0.001))
-            reply = self._adapter.send(self._request(path, headers), timeout=limit, **self._options)
+            reply = self._adapter.send(self._request(path, headers, body), timeout=limit, **self._options)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise _explain(error, "unreachable") from None
         with reply:
@@ -120,13 +129,16 @@ class Transport:
     def close(self) -> None:
         self._adapter.close()
 
-    def _request(self, path: str, headers: Mapping[str, str]) -> requests.PreparedRequest:
-        if self._last is None or self._last[0] != (path, headers):
+    def _request(self, path: str, headers: Mapping[str, str], body: bytes | None) -> requests.PreparedRequest:
+        if self._last is None or self._last[0] != (path, headers, body):
             ours = {"User-Agent": f"ray-serve-exporter/{__version__}", "Accept-Encoding": "gzip", **headers}
             request = requests.Request(
-                "GET", self._endpoint.address + path, {**ours, **self._endpoint.headers}
+                "GET" if body is None else "POST",
+                self._endpoint.address + path,
+                {**ours, **self._endpoint.headers},
+                data=body,
             )
-            self._last = (path, headers), request.prepare()
+            self._last = (path, headers, body), request.prepare()
         return self._last[1]
 
     def _body(self, raw: urllib3.HTTPResponse) -> bytes:

@@ -48,10 +48,11 @@ class Poller:
             self.close()
             self._client = RayClient(endpoint, self._settings.timeout, self._settings.max_size)
             self._reader.api_type = endpoint.api_type
+        began = now().monotonic
         self._reader.wanted_configs = self.store.view.target.wanted_configs
         try:
             snapshot = self._client.snapshot(self._reader)
-            self.store.answered(snapshot, self._client.seconds, now())
+            self.store.answered(snapshot, self._client.seconds, now(), began)
             if snapshot.controller:
                 self._lookups.start(self._client)
             self._learn_version(snapshot.controller)

@@ -51,13 +51,14 @@ class ClusterStore:
             self._overdue_at = at.monotonic + max(self._stale_after, 2 * within + 1)
             self.view = self.view._replace(poll_due=at.monotonic + within)
 
-    def answered(self, snapshot: Snapshot, seconds: float, at: Moment) -> None:
+    def answered(self, snapshot: Snapshot, seconds: float, at: Moment, began: float | None = None) -> None:
         with self._lock:
             view = self.view
             self._overdue_at = NEVER
             state, step = advance(view.state, snapshot, at, self._stale_after)
             outage = None if snapshot.controller else self._outage("no_controller", _NO_CONTROLLER, at)
-            polls = Polls(view.polls.total + 1, view.polls.failures, seconds, at.wall, outage)
+            began = at.monotonic - seconds if began is None else began
+            polls = Polls(view.polls.total + 1, view.polls.failures, seconds, at.wall, outage, began)
             expected = expected_applications(view.target, view.expected, state)
             self._publish(view._replace(state=state, polls=polls, expected=expected), step)
 

@@ -25,6 +25,7 @@ class Polls(NamedTuple):
     seconds: float | None = None
     last_success: float | None = None
     outage: Outage | None = None
+    began: float | None = None  # monotonic; of the last poll, if Ray answered it
 
     @property
     def up(self) -> bool | None:
