@@ -6,7 +6,7 @@ from exporter.tracking.clock import NEVER, Since
 from exporter.tracking.events import Tally
 from exporter.tracking.failures import follow_failure
 from exporter.tracking.problems import deployment_problem
-from exporter.tracking.replicas import follow_replicas, guess_unlisted
+from exporter.tracking.replicas import count_live, follow_replicas, guess_unlisted
 from exporter.tracking.starts import follow_starts
 from exporter.tracking.state import (
     COUNTER_RETENTION,
@@ -64,7 +64,7 @@ def update(
         failure=failure,
         problem=problem,
         decisions=decisions,
-        capacity=_follow_capacity(before, current, target, baseline),
+        capacity=_follow_capacity(before, current, count_live(current, turnover.live), target, baseline),
         starts=starts,
         at_maximum=(before.at_maximum or since) if at_maximum else None,
         waking=(before.waking or since) if waking else None,
@@ -120,10 +120,9 @@ def _follow_failure(
 
 
 def _follow_capacity(
-    before: DeploymentState, current: Deployment, target: int | None, baseline: bool
+    before: DeploymentState, current: Deployment, live: int, target: int | None, baseline: bool
 ) -> Capacity:
     served, reached, lost_at = before.capacity
-    live = current.live_replicas
     if baseline:
         # Ray calls a deployment HEALTHY only once it has reached its target.
         if current.status in ("HEALTHY", *FAILED_STATUSES):

@@ -53,6 +53,14 @@ def follow_replicas(
     return Turnover(live, started, _guess(left, before, current, controller_changed))
 
 
+def count_live(seen: Deployment, live: Mapping[str, ExitCause]) -> int:
+    """A new controller also calls RECOVERING the replicas that never ran."""
+    if "RECOVERING" not in seen.replica_counts:
+        return seen.live_replicas
+    never_ran = [each for each, state in seen.replicas.items() if state == "RECOVERING" and each not in live]
+    return seen.live_replicas - len(never_ran)
+
+
 def guess_unlisted(cause: ExitCause, controller_changed: bool) -> Guess:
     """Why a replica left whose whole deployment is gone."""
     if cause == "draining":

@@ -3,13 +3,14 @@
 from exporter.serve.snapshot import FAILED_STATUSES
 from exporter.tracking.clock import Moment
 from exporter.tracking.deployments import UNSEEN
+from exporter.tracking.replicas import count_live
 from exporter.tracking.state import ApplicationState, DeploymentState
 from exporter.verdict.model import Availability
 
 
 def live_replicas(state: DeploymentState) -> int:
     """Of a hidden deployment, those that we last saw and have not found dead."""
-    return len(state.live) if state.hiding else state.seen.live_replicas
+    return len(state.live) if state.hiding else count_live(state.seen, state.live)
 
 
 def wanted_replicas(state: DeploymentState) -> int:

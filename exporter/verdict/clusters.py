@@ -85,6 +85,9 @@ def _in_sight(
     applications = _applications(context._replace(no_proxy_works=availability == "down"), view)
     for application in applications.values():
         conditions += application.conditions
+    if not context.coming_up:
+        never_taken = sorted(view.state.unapplied.difference(applications))
+        conditions += [context.condition("config_not_applied", name) for name in never_taken]
     if context.keeps_happening(
         ("controller_restarting", None, None), view.state.controller_changed_at, _RESTART_WINDOW
     ):

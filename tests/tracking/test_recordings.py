@@ -95,3 +95,9 @@ def test_each_problem_gets_its_reason(version):
         "orders": {"health_check_failed", "startup_failed"},
         "shop": {"health_check_failed"},
     }
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_what_never_had_a_replica_stays_starting_through_a_controller_restart(version):
+    verdicts = [story.store.view.applications.get("starved") for story in tell(version, every=1.5)]
+    assert {verdict.availability for verdict in verdicts if verdict} <= {"starting", "unknown"}
