@@ -1,5 +1,6 @@
 """Flags that commands share. Each flag has an environment variable."""
 
+import functools
 import os
 import re
 from collections.abc import Callable
@@ -10,8 +11,8 @@ import click
 
 from exporter.errors import UserError
 from exporter.net.address import parse_address, parse_listen_address
-from exporter.net.endpoint import ApiType, Endpoint
-from exporter.net.tokens import ray_token
+from exporter.net.endpoint import ApiType, Endpoint, NoToken
+from exporter.net.tokens import TokenFile, ray_token
 from exporter.polling.settings import PollSettings
 from exporter.text import parse_duration, parse_size
 
@@ -60,7 +61,7 @@ def flag(*names: str, **options: Any) -> Callable[[Command], Command]:
     return click.option(*keyed, envvar=f"RAY_SERVE_EXPORTER_{key.upper()}", **options)
 
 
-def ray_flags(api_type: ApiType, *address_aliases: str) -> Callable[[Command], Command]:
+def ray_flags(api_type: ApiType, *address_aliases: str, interval: str = "2s") -> Callable[[Command], Command]:
     options: list[Callable[[Command], Command]] = [
         flag(
             "--ray.address",
@@ -90,7 +91,7 @@ def ray_flags(api_type: ApiType, *address_aliases: str) -> Callable[[Command], C
             default=api_type,
             help="Which applications.",
         ),
-        flag("--poll.interval", type=DURATION, default="2s", help="The time from one poll to the next."),
+        flag("--poll.interval", type=DURATION, default=interval, help="The time from one poll to the next."),
         flag("--poll.timeout", type=DURATION, default="10s", help="The time allowed for a whole answer."),
         flag(
             "--poll.stale-after",
@@ -105,7 +106,22 @@ def ray_flags(api_type: ApiType, *address_aliases: str) -> Callable[[Command], C
             help="The largest answer, unpacked.",
         ),
     ]
+    return _together(options)
 
+
+def daemon_flags(help: str) -> Callable[[Command], Command]:
+    """--exporter, and what it takes to reach that daemon."""
+    address = Parsed("url", functools.partial(parse_address, default_port=9265))
+    return _together(
+        [
+            click.option("--exporter", type=address, help=help),
+            flag("--web.token-file", type=FILE, help="That daemon's token."),
+            flag("--web.ca-file", type=FILE, help="The CA that signed that daemon's certificate."),
+        ]
+    )
+
+
+def _together(options: list[Callable[[Command], Command]]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -129,6 +145,23 @@ def ray_endpoint(flags: Flags) -> Endpoint:
     load_tls_files(*tls)
     token = ray_token(flags["ray_token_file"])
     return Endpoint(address, token, flags["ray_api_type"], *tls, dict(flags["ray_header"]))
+
+
+def asks_a_daemon(flags: Flags) -> bool:
+    """Whether the command is to ask a daemon, and not Ray."""
+    address_source = click.get_current_context().get_parameter_source("ray_address")
+    if flags["exporter"] and address_source is click.core.ParameterSource.COMMANDLINE:
+        raise UserError("Pass -a to ask Ray or --exporter to ask a daemon, not both.")
+    return bool(flags["exporter"])
+
+
+def daemon_endpoint(flags: Flags) -> Endpoint:
+    from exporter.net.transport import load_tls_files
+
+    path = flags["web_token_file"]
+    token = TokenFile.open(path) if path else NoToken("Pass its token with --web.token-file.")
+    load_tls_files(flags["web_ca_file"], None, None)
+    return Endpoint(flags["exporter"], token, ca_file=flags["web_ca_file"])
 
 
 def poll_settings(flags: Flags) -> PollSettings:

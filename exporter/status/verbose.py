@@ -16,7 +16,7 @@ _CHANGES_SHOWN, _REPLICAS_SHOWN = 10, 3
 _SLOW_START = 10  # seconds
 NO_HISTORY = (
     "This is the present only: Ray keeps no history. For events and scaling decisions, "
-    "ask a running daemon with --exporter URL, or add --store."
+    "ask a running daemon with --exporter URL, or add --watch."
 )
 _COLOURS = {"failing": "red", "attention": "yellow", "ok": "green"}
 
