@@ -38,10 +38,9 @@ class Retries:
 
 
 def _is_retried(application: doc.Application) -> bool:
-    unhealthy = any(each.status == "UNHEALTHY" for each in (application, *application.deployments))
-    return unhealthy or (
-        application.problem is not None and application.problem.reason == "health_check_failed"
-    )
+    if "UNHEALTHY" in (application.status, *(each.status for each in application.deployments)):
+        return True
+    return application.problem is not None and application.problem.reason == "health_check_failed"
 
 
 def _patience(in_a_row: int) -> float:

@@ -71,7 +71,7 @@ def _hint(error: yaml.MarkedYAMLError, content: bytes) -> str:
 
 def _objects(documents: list[Any]) -> list[dict[str, Any]]:
     """`kubectl get -o yaml` wraps several in a List."""
-    objects = []
+    objects: list[Any] = []
     for document in documents:
         is_list = isinstance(document, dict) and isinstance(document.get("items"), list)
         objects += document["items"] if is_list else [document]

@@ -117,7 +117,8 @@ def _of_upgrade(outcome: Outcome | None, active: doc.Cluster | None, pending: do
                 f"and has {active.traffic_ratio:.0%} of the traffic."
             )
     doing = "Upgrading to" if active else "Starting"
-    outcome.text = f"{doing} {pending.name}, which has {pending.traffic_ratio:.0%} of the traffic. {outcome.text}".strip()
+    upgrade = f"{doing} {pending.name}, which has {pending.traffic_ratio:.0%} of the traffic."
+    outcome.text = f"{upgrade} {outcome.text}".strip()
     if outcome.result == "succeeded":
         outcome.result = "waiting"
     return outcome

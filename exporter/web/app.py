@@ -16,6 +16,7 @@ from exporter.web.access import Access
 from exporter.web.api import Error, api_routes
 from exporter.web.pages import page_routes
 from exporter.web.replies import reply, wants_gzip
+from exporter.web.waiting import wait_routes
 
 _DESCRIPTION = """The state of Ray Serve's applications, and what has happened to them.
 
@@ -36,6 +37,7 @@ def create_app(fleet: Fleet, access: Access) -> FastAPI:
     )
     app.state.access = access
     app.include_router(api_routes(fleet))
+    app.include_router(wait_routes(fleet))
     _add_operations(app, fleet)
     app.include_router(page_routes(fleet))
     app.mount("/swagger-ui/assets", StaticFiles(packages=[("fastapi_swagger", "resources")]))
