@@ -27,6 +27,12 @@ def ago(time: datetime, now: datetime) -> str:
     return f"{duration((now - time).total_seconds())} ago"
 
 
+def elapsed(seconds: float) -> str:
+    """How long something took. Unlike an age, it keeps its seconds: 1m59s."""
+    rest = int(seconds) % 60
+    return duration(seconds) + (f"{rest}s" if rest and 60 < seconds < 3600 else "")
+
+
 def cluster_facts(cluster: doc.Cluster, now: datetime) -> list[str]:
     if cluster.removed:
         return ["no longer watched"]
@@ -79,13 +85,15 @@ def rollout(deployment: doc.Deployment) -> str:
     old = deployment.running_replicas - (updated or 0)
     if updated is None or target is None or not (old > 0 or deployment.scaling == "rolling out"):
         return ""
+    if "RECOVERING" in deployment.replica_states:  # a new controller does not know their versions yet
+        return ""
     return f"{updated} of {target} on the new release" + ("; the old one still serves" if old > 0 else "")
 
 
 def release(each: doc.Release, now: datetime) -> str:
     """Such as `Release 9f2c1ab at 09:30:00Z (4m ago) succeeded after 42s`."""
     name = "First release" if each.first else "Release"
-    result = "is under way" if each.seconds is None else f"{each.result} after {duration(each.seconds)}"
+    result = "is under way" if each.seconds is None else f"{each.result} after {elapsed(each.seconds)}"
     words = [name, each.config_id, f"at {each.started:%H:%M:%S}Z ({ago(each.started, now)})", result]
     return " ".join(filter(None, words))
 
@@ -141,6 +149,9 @@ def problem(each: doc.Problem, now: datetime) -> str:
 
 def condition(each: doc.Condition, now: datetime) -> str:
     """Such as `shop is down for 4m`."""
+    if each.kind == "deploy_failed":
+        time = lasted((now - each.since.time).total_seconds(), each.since.at_least)
+        return f"{each.summary} {time} ago" if time else each.summary
     return f"{each.summary} {_for(each.since, now)}".rstrip()
 
 

@@ -8,7 +8,7 @@ import click
 
 from exporter.status import document as doc
 from exporter.status import phrases
-from exporter.text import duration, printable
+from exporter.text import printable
 from exporter.verdict.model import Health
 
 WIDTH = 80
@@ -93,7 +93,9 @@ def _deployment(deployment: doc.Deployment, shown_above: doc.Problem | None, now
     if progress := phrases.rollout(deployment):
         yield _line(4, progress)
     if (deployment.last_start_seconds or 0) >= _SLOW_START:
-        yield _line(4, f"The last replica took {duration(deployment.last_start_seconds or 0)} to start")
+        yield _line(
+            4, f"The last replica took {phrases.elapsed(deployment.last_start_seconds or 0)} to start"
+        )
     if bounds := deployment.autoscaling:
         policy = phrases.policy(bounds)
         yield _line(

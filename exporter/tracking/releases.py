@@ -17,7 +17,8 @@ def begin(step: Step, name: str, before: Release | None, current: Application, f
     if before and started <= before.started:
         started = step.now.wall
     changes = () if first else current.changes
-    release = Release(name, started, first=first, changes=changes, config_id=step.config_id)
+    config_id = step.config_id if current.source == "declarative" else None
+    release = Release(name, started, first=first, changes=changes, config_id=config_id)
     step.releases.append(release)
     return release
 

@@ -8,7 +8,7 @@ from exporter.status import phrases
 from exporter.verdict.notices import resources
 from exporter.wait.outcome import ApplicationOutcome, Result
 
-_TIME_TO_MEND = 30  # seconds that a failed application may go without a replica starting
+_TIME_TO_MEND = 30  # seconds that a failed application may go with no replica being replaced
 _RAYS_ATTEMPTS, _RAYS_LONGEST_BACKOFF, _RAYS_JITTER = 3, 64, 5
 
 
@@ -25,8 +25,10 @@ class Retries:
 
     def are_over(self, application: doc.Application, failed_starts: int, in_a_row: int, now: float) -> bool:
         """`in_a_row` is 0 until so many starts have failed that Ray counts them."""
-        starting = any("STARTING" in each.replica_states for each in application.deployments)
-        if application.status not in FAILED_STATUSES or starting:
+        replacing = any(
+            each.replica_states.keys() & {"STARTING", "STOPPING"} for each in application.deployments
+        )
+        if application.status not in FAILED_STATUSES or replacing:
             self.idle_since = None
         elif self.idle_since is None:
             self.idle_since = now
@@ -38,9 +40,10 @@ class Retries:
 
 
 def _is_retried(application: doc.Application) -> bool:
-    if "UNHEALTHY" in (application.status, *(each.status for each in application.deployments)):
-        return True
-    return application.problem is not None and application.problem.reason == "health_check_failed"
+    failed = [each for each in application.deployments if each.status in FAILED_STATUSES]
+    if not failed:
+        return application.status == "UNHEALTHY"
+    return all(each.status == "UNHEALTHY" or each.status_trigger == "HEALTH_CHECK_FAILED" for each in failed)
 
 
 def _patience(in_a_row: int) -> float:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import click
 
 from exporter.status import phrases
-from exporter.text import duration, printable
+from exporter.text import printable
 from exporter.wait.outcome import ApplicationOutcome, Outcome
 
 _NAMES_SHOWN, _CHANGES_SHOWN = 5, 10
@@ -29,7 +29,7 @@ class Printer:
 
     def changes(self, outcome: Outcome, seconds: float) -> None:
         """Prints what is new in it."""
-        stamp = f"[{seconds:4.0f}s] "
+        stamp = f"[{int(seconds):4}s] "
         if outcome.text and outcome.text != self._said.get(None):
             self._print(stamp + outcome.text)
         self._said[None] = outcome.text
@@ -50,7 +50,7 @@ class Printer:
             return
         done = sum(each.result == "succeeded" for each in outcome.applications)
         count = f": {done} of {len(outcome.applications)} applications done" if outcome.applications else ""
-        line = f"Waiting for {duration(seconds)} of {duration(self._timeout)}{count}"
+        line = f"Waiting for {phrases.elapsed(seconds)} of {phrases.elapsed(self._timeout)}{count}"
         self._write(_ERASE_LINE + line[: shutil.get_terminal_size().columns - 1])
         self._live_line_shows = True
 
@@ -62,7 +62,7 @@ class Printer:
 
     def result(self, outcome: Outcome, withheld: bool) -> None:
         """The last lines, which stand on their own."""
-        took = duration(outcome.seconds)
+        took = phrases.elapsed(outcome.seconds)
         if outcome.result == "succeeded":
             names = [each.name for each in outcome.applications]
             running = ", ".join(names) if 0 < len(names) <= _NAMES_SHOWN else f"{len(names)} applications"

@@ -23,9 +23,10 @@ def add_survivors(outcome: Outcome, endpoint: Endpoint) -> None:
     for application in unknown:
         alive = sum(name.startswith(f"SERVE_REPLICA::{application.name}#") for name in actors)
         if alive:
-            replicas = "1 replica" if alive == 1 else f"{alive} replicas"
             application.still_serves = True
-            application.serving_text = f"The old release still serves, with {replicas}."
+            application.serving_text = (
+                f"The old release should still serve: Ray has {alive} of its replicas alive."
+            )
         elif is_whole:
             application.still_serves = False
             application.serving_text = "Nothing serves: no replica of an old release is alive."
@@ -43,9 +44,8 @@ def _live_actors(endpoint: Endpoint) -> tuple[list[str], bool] | None:
                 "result"
             ]
             names = [str(row["name"]) for row in table["result"]]
-            return names, len(names) == table["num_filtered"] and table["num_after_truncation"] == table[
-                "total"
-            ]
+            truncated = table.get("num_after_truncation") != table.get("total")
+            return names, not truncated and len(names) == table.get("num_filtered")
         except FetchError as error:
             if error.reason != "http_error":
                 break

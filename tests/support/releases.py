@@ -13,7 +13,7 @@ from tests.support.real_ray import OLD_PYTHON
 
 class Pipeline:
     def __init__(self, ray, old):
-        self.ray = ray
+        self.ray, self.old = ray, old
         self.file = ray.folder / "serve.yaml"
         self._serve = Path(OLD_PYTHON if old else sys.executable).with_name("serve")
         self.outage = ray.folder / "outage"  # while it exists, a store that is given it fails to start
@@ -23,10 +23,13 @@ class Pipeline:
         variables = {"RELEASE": str(release), "OUTAGE_FILE": outage, "DATABASE_URL": "pg://u:CANARY-db@db/x"}
         return {"name": "store", "import_path": import_path, "runtime_env": {"env_vars": variables}, **fields}
 
+    def details(self):
+        return self.ray.http.get(f"{self.ray.address}/api/serve/applications/", timeout=30).json()
+
     def write(self, *applications, **own):
         http_options = {"host": "127.0.0.1", "port": self.ray.serve_port}
         config = {"http_options": http_options, "applications": list(applications), **own}
-        self.file.write_text(yaml.safe_dump(config))
+        self.file.write_text(yaml.safe_dump(config, sort_keys=False))
         return config
 
     def deploy(self, *applications, **own):

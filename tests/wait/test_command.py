@@ -44,6 +44,8 @@ def test_it_prints_a_line_for_each_change_and_then_the_cause(ray):
     failed = answer(app("shop", status="DEPLOY_FAILED", message=BAD_IMPORT, release=2))
     answers = [rolling(0), rolling(0), rolling(1), rolling(1), failed]
     ray.answer = lambda handler: handler.reply(200, answers.pop(0) if len(answers) > 1 else failed)
+    actors = [{"name": f"SERVE_REPLICA::{name}#Model#a"} for name in ("shop", "shop2")]
+    ray.look_up = lambda handler: handler.reply(200, {"data": {"result": {"result": actors}}})
     result = cli("wait", "-a", ray.address, QUICK)
     lines = [line.rpartition("s] ")[2] for line in result.stdout.splitlines()]
     assert (result.returncode, result.stderr) == (1, "")
@@ -53,7 +55,7 @@ def test_it_prints_a_line_for_each_change_and_then_the_cause(ray):
         "shop: DEPLOYING; Model 0 of 2 on the new release; the old one still serves",
         "shop: DEPLOYING; Model 1 of 2 on the new release; the old one still serves",
         "  shop: DEPLOY_FAILED; build_failed",
-        "    The old release still serves.",
+        "    The old release should still serve: Ray has 1 of its replicas alive.",
         "    Changed import_path: release1:app -> release2:app",
     ]
     assert "\x1b" not in result.stdout

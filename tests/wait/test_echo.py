@@ -1,4 +1,4 @@
-"""The pairs follow what Ray 2.9.3 and 2.61 were given and showed. test_real_ray.py asks them again."""
+"""The pairs follow what Ray 2.9.3 and 2.61 were given and showed. tests/endurance asks them again."""
 
 import json
 

@@ -1,5 +1,7 @@
 """When a release is over, from Ray's answers and a clock that the test moves."""
 
+import json
+
 import pytest
 
 from exporter.serve.echo import settings_of
@@ -92,7 +94,11 @@ def test_a_failed_build_that_is_submitted_again_is_retried():
 
 
 def test_a_failure_gives_its_cause_at_once_though_others_are_not_done():
-    waiting = Waiting(answer(shop(), app("chat", deployment())))
+    serving = deployment()
+    serving["replicas"][0]["actor_id"] = "actor-a"
+    alive = json.dumps({"data": {"result": {"result": [{"actor_id": "actor-a", "state": "ALIVE"}]}}})
+    story = Story(answer(shop(1, serving), app("chat", deployment())), look_up=lambda _: alive.encode())
+    waiting = Waiting(story=story)
     assert waiting.see(answer(bad_import(2), app("chat", status="DEPLOYING", release=2))) == "failed"
     chat, failed = waiting.outcome.applications
     assert (chat.result, failed.reason, failed.error) == ("waiting", "build_failed", "ImportError: no torch")
@@ -138,7 +144,14 @@ def test_a_constructor_that_fails_while_we_watch_counts_at_once():
 @pytest.mark.parametrize("status", ["UNHEALTHY", "DEPLOY_FAILED"])
 def test_a_failed_health_check_is_waited_out_while_its_replica_is_replaced(status):
     def sick(replicas):
-        model = deployment("Model", replicas, status, target=1, message="A replica's health check failed.")
+        model = deployment(
+            "Model",
+            replicas,
+            status,
+            "HEALTH_CHECK_FAILED",
+            target=1,
+            message="A replica's health check failed.",
+        )
         return answer(shop(1, model, status=status))
 
     replacing = [sick({"b": "STARTING"})] * 100
@@ -160,7 +173,7 @@ def test_running_is_not_enough_while_old_replicas_serve(shown):
 
 def test_a_release_is_not_over_until_a_proxy_takes_requests():
     assert Waiting().see(answer(shop(), proxies=["STARTING"]), answer(shop())) == "succeeded"
-    assert Waiting().see(answer(shop(), proxies=[], proxy_location="Disabled")) == "succeeded"
+    assert Waiting().see(answer(shop(), proxies=None, proxy_location="Disabled")) == "succeeded"
 
 
 def test_a_deployment_that_is_scaled_to_zero_runs():
