@@ -15,17 +15,18 @@ from typing import Any
 
 import click
 import requests
+import yaml
 
 from exporter.demo.local_ray import LocalRay, free_ports, local_ray, wait_for
 from exporter.errors import UserError
 
 _USUAL_PORT = 9265
-_ACT_SECONDS = 30
+_PAUSE, _SHORT_PAUSE = 30, 3  # seconds after an act
 _CLIENTS = 6
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def _applications(ray: LocalRay) -> list[dict[str, Any]]:
+def _applications(ray: LocalRay, release: int = 1) -> list[dict[str, Any]]:
     autoscaling = {
         "min_replicas": 1,
         "max_replicas": 3,
@@ -39,8 +40,13 @@ def _applications(ray: LocalRay) -> list[dict[str, Any]]:
         "OUTAGE_FILE": str(ray.folder / "outage"),
         "DATABASE_URL": "postgres://shop:not-shown@db/orders",
     }
+    # Only Ranker's replicas are replaced, one at a time, so shop serves throughout a release.
+    ranker = {"num_cpus": 0, "runtime_env": {"env_vars": {"MODEL_NAME": f"ranker-v{release}"}}}
     applications: dict[str, dict[str, Any]] = {
-        "shop": {"import_path": "sample_apps:shop", "deployments": [{"name": "Ranker", "num_replicas": 2}]},
+        "shop": {
+            "import_path": "sample_apps:shop",
+            "deployments": [{"name": "Ranker", "num_replicas": 2, "ray_actor_options": ranker}],
+        },
         "elastic": {
             "import_path": "sample_apps:worker",
             "deployments": [{"name": "Worker", "autoscaling_config": autoscaling}],
@@ -100,7 +106,9 @@ def _usual_or_free_port() -> int:
 def _daemon(ray: LocalRay, listen: str) -> Iterator["subprocess.Popen[bytes]"]:
     command = [sys.executable, "-m", "exporter", "run", "--ray.address", ray.address, "--ray.name=demo"]
     process = subprocess.Popen(
-        [*command, "--web.listen-address", listen], env=ray.env, start_new_session=True
+        [*command, "--web.listen-address", listen, f"--storage.path={ray.folder / 'history'}"],
+        env=ray.env,
+        start_new_session=True,
     )
     try:
         yield process
@@ -119,17 +127,30 @@ def _play(ray: LocalRay, daemon: "subprocess.Popen[bytes]") -> None:
     for _ in range(_CLIENTS):
         threading.Thread(target=_send_load, args=(ray, loaded), daemon=True).start()
     outage = ray.folder / "outage"
+    releases = itertools.count(2)
     acts = [
-        ("Sending load to elastic: it scales up.", loaded.set),
-        ("Taking orders' database away: it turns unhealthy.", outage.touch),
-        ("Giving the database back: orders recovers.", outage.unlink),
-        ("Stopping the load: elastic scales down.", loaded.clear),
+        ("Releasing a new model in shop.", lambda: _release(ray, next(releases)), _SHORT_PAUSE),
+        ("Sending load to elastic: it scales up.", loaded.set, _PAUSE),
+        ("Taking orders' database away: it turns unhealthy.", outage.touch, _PAUSE),
+        ("Giving the database back: orders recovers.", outage.unlink, _PAUSE),
+        ("Stopping the load: elastic scales down.", loaded.clear, _PAUSE),
     ]
-    for words, act in itertools.cycle(acts):
+    for words, act, pause in itertools.cycle(acts):
         _say(words)
         act()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            raise UserError(f"The daemon ended with code {daemon.wait(_ACT_SECONDS)}.")
+            raise UserError(f"The daemon ended with code {daemon.wait(pause)}.")
+
+
+def _release(ray: LocalRay, release: int) -> None:
+    """Deploys, and follows the release as a pipeline would."""
+    applications, config = _applications(ray, release), ray.folder / "serve.yaml"
+    config.write_text(yaml.safe_dump({"applications": applications}))
+    ray.deploy(*applications)
+    flags = ["wait", "-a", ray.address, "--config", str(config), "-n", "shop"]
+    _say(f"$ ray-serve-exporter {' '.join(flags)}")
+    # TERM: the daemon's log shares the terminal, and would break up a live line.
+    subprocess.run([sys.executable, "-m", "exporter", *flags], env={**ray.env, "TERM": "dumb"}, check=False)
 
 
 def _send_load(ray: LocalRay, loaded: threading.Event) -> None:

@@ -25,7 +25,10 @@ def test_the_demo_shows_true_states_on_loopback_and_leaves_nothing_running(tmp_p
             assert metrics.nonzero("application_problem", "application", reason="build_failed") == {
                 "bad-import": 1
             }
-            daemon.wait_for("deployment_target_replicas", 3, application="elastic")
+            wait_until(lambda: "The release runs after" in log.read_text(), 120)
+            wait_until(lambda: daemon.metrics().events()["shop"].get("redeployed") == 1)
+            assert "ranker-v2" in daemon.get("/api/v1/events?application=shop").text
+            daemon.wait_for("deployment_target_replicas", 3, 60, application="elastic")
 
             started = psutil.Process(demo.pid).children(recursive=True)
             listeners = set()
