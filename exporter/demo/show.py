@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
@@ -128,7 +128,7 @@ def _play(ray: LocalRay, daemon: "subprocess.Popen[bytes]") -> None:
         threading.Thread(target=_send_load, args=(ray, loaded), daemon=True).start()
     outage = ray.folder / "outage"
     releases = itertools.count(2)
-    acts = [
+    acts: list[tuple[str, Callable[[], None], int]] = [
         ("Releasing a new model in shop.", lambda: _release(ray, next(releases)), _SHORT_PAUSE),
         ("Sending load to elastic: it scales up.", loaded.set, _PAUSE),
         ("Taking orders' database away: it turns unhealthy.", outage.touch, _PAUSE),

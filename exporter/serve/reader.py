@@ -121,6 +121,7 @@ class SnapshotReader:
             changes = () if old_config is None else config_changes(old_config, config)
         for member, (fields, _) in changed.items():
             self.redactor.learn(name, member, fields.get("deployment_config"))
+        self.redactor.keep_deployments(name, pieces.keys())
 
         def redact(text: str) -> str:
             return self.redactor.redact(name, text)

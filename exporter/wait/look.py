@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict
 
-from exporter.errors import NotFoundError, UserError
+from exporter.errors import UserError
 from exporter.serve.echo import Schema, Setting
 from exporter.status.build import build_status
 from exporter.status.document import Status
@@ -72,7 +72,7 @@ def take_look(
     withheld: str | None = None,
     discovery_up: bool = True,
 ) -> Look:
-    """Raises NotFoundError if there is no such cluster, and UserError if there are several."""
+    """Raises NotFoundError for an unknown cluster, and UserError unless there is just one to look at."""
     chosen = _choose([view for view in views if not view.removed], question)
     return Look(
         status=build_status(chosen, now.wall, question.application, withheld),
@@ -92,7 +92,7 @@ def _choose(views: Sequence[ClusterView], question: Question) -> list[ClusterVie
     name = question.cluster or (None if by_address else question.service)
     owners = sorted({_owner(view) for view in select(views, name)})
     if not owners:
-        raise NotFoundError("cluster", "default")
+        raise UserError("The exporter watches no cluster.")
     if len(owners) > 1:
         some = ", ".join(owners[:5]) + (", ..." if len(owners) > 5 else "")
         raise UserError(f"Name one cluster or RayService with --cluster: {some}")

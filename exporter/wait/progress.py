@@ -30,7 +30,7 @@ class Progress:
         if "standalone" in clusters and not clusters["standalone"].service:
             return self._of_cluster(clusters["standalone"], look, asked_at)
         if not look.discovery_up:
-            return Outcome(result="waiting", text="The exporter cannot read RayServices from Kubernetes.")
+            return Outcome(result="waiting", text="The exporter's discovery fails; its log says why.")
         return self._of_service(look, clusters.get("active"), clusters.get("pending"), asked_at)
 
     def _of_service(
@@ -57,7 +57,8 @@ class Progress:
             text = "KubeRay refuses the RayService's spec; `kubectl describe rayservice` says why."
             refused = asked_at - self._invalid_since >= _TIME_TO_VALIDATE
             return Outcome(result="failed" if refused else "waiting", text=text, cluster=newest.key)
-        if active and self._is_rolled_back(look, active, pending):
+        acted_on = self._is_acted_on(newest, facts)
+        if acted_on and active and self._is_rolled_back(look, active, pending):
             text = f"The upgrade is rolled back. {active.name} has {active.traffic_ratio:.0%} of the traffic."
             return Outcome(result="failed", text=text, cluster=active.key)
         if facts.other_images:
@@ -66,11 +67,12 @@ class Progress:
             return waiting(f"Rolling back: {active.name} has {active.traffic_ratio:.0%} of the traffic.")
         if not (active or pending):
             return waiting("KubeRay has named no cluster yet.")
-        if not self._is_acted_on(newest, facts):
+        if not acted_on:
             return waiting("KubeRay has not acted on the RayService's spec yet, or Ray refuses its config.")
         if not pending:
             return self._of_cluster(newest, look, asked_at)
-        self._upgrade_from = active.key if active else None
+        if active and not any(facts.differences.values()):  # or it is an earlier release's upgrade
+            self._upgrade_from = active.key
         return _of_upgrade(self._of_cluster(pending, look, asked_at), active, pending)
 
     def _is_rolled_back(self, look: Look, active: doc.Cluster, pending: doc.Cluster | None) -> bool:

@@ -1,5 +1,6 @@
 """What changed in a release, how far it is, and how long it took."""
 
+import click
 import pytest
 
 from exporter.status.verbose import render_text
@@ -26,7 +27,7 @@ class Releases(Story):
 
     @property
     def shown(self):
-        return " ".join(render_text(self.status(), has_history=True).split())
+        return " ".join(click.unstyle(render_text(self.status(), has_history=True)).split())
 
 
 def shop(release, status="RUNNING", model=None, deployed=None, **own):
@@ -120,6 +121,7 @@ def test_a_replicas_start_is_timed():
 
     story = Releases(shop(1), model("STARTING")).see(model("RUNNING"), after=75)
     assert story.status().clusters[0].applications[0].deployments[0].last_start_seconds == 75
+    assert story.metrics.value("deployment_last_replica_start_duration_seconds") == 75
     assert "The last replica took 1m15s to start" in story.shown
 
 

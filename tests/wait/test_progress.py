@@ -4,13 +4,14 @@ import json
 
 import pytest
 
+from exporter.discovery.target import ServiceState
 from exporter.serve.echo import settings_of
 from exporter.tracking.clock import Moment
 from exporter.wait.look import OwnSettings, Question, Submitted, take_look
 from exporter.wait.progress import Progress
 from tests.support.answers import NO_CONTROLLER, answer, app, deployment
 from tests.support.recordings import VERSIONS, tell
-from tests.support.story import Story
+from tests.support.story import Story, target
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in a\n'
 BAD_IMPORT = f"Deploying app 'shop' failed with exception:\n{TRACEBACK}ImportError: no torch"
@@ -241,3 +242,34 @@ def test_a_recorded_release_ends_with_the_first_answer_that_shows_its_result(ver
             break
         assert waiting.look() in ("waiting", None)
     assert (waiting.look(), waiting.outcome.applications[0].reason) == (result, reason)
+
+
+def of_service(story, role="active", discovery_up=True, **state):
+    """A look at a RayService's only cluster, after a new poll."""
+    fields = {"namespace": "team", "service": "web", "role": role, "service_state": ServiceState(**state)}
+    story.store.retarget(target(**fields), story.now)
+    story.see(answer(shop()))
+    return take_look([story.store.view], Question(), story.now, discovery_up=discovery_up), story.time
+
+
+def test_a_spec_that_kuberay_goes_on_refusing_fails():
+    story = Story()
+    progress = Progress([], None, story.time)
+    results = [
+        progress.follow(*of_service(story, invalid=True, spec_observed=False)).result for _ in range(6)
+    ]
+    assert results == ["waiting"] * 5 + ["failed"]
+
+
+@pytest.mark.parametrize("before", [{"invalid": True}, {"upgrade": "rolling_back"}, {"discovery_up": False}])
+def test_what_kuberay_said_of_the_spec_before_ends_no_wait(before):
+    story = Story()
+    progress = Progress([], None, story.time)
+    assert (
+        progress.follow(*of_service(story, spec_observed="discovery_up" in before, **before)).result
+        == "waiting"
+    )
+    outcomes = [progress.follow(*of_service(story)) for _ in range(2)]
+    assert outcomes[-1].result == "succeeded"
+    # The first of these polls may have begun before KubeRay gave Ray the config.
+    assert (outcomes[0] is None) == ("discovery_up" not in before)
