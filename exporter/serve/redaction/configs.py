@@ -104,7 +104,7 @@ class Place(NamedTuple):
 
     def of_item(self, previous: object) -> "Place":
         """The place of a list's item, as in ["--password", "x"]."""
-        if isinstance(previous, str) and re.fullmatch(r"--[\w-]+", previous):
+        if isinstance(previous, str) and previous.startswith("--") and re.fullmatch(r"[\w-]+", previous):
             return self.inside(previous)
         return self
 
@@ -157,6 +157,8 @@ def _in_text(text: str, place: Place, depth: int) -> Iterator[Secret]:
         return
     for start, end in tokens(text):
         yield Secret(text[start:end], place.setting, True)
+        if end - start == len(text):
+            return
     if _ONLY_URL.fullmatch(text) and ";" not in text:
         return
     if place.is_free_form and (login := _LOGIN.search(text)):
@@ -273,7 +275,8 @@ def _unless_it_describes(text: str, place: Place) -> Iterator[Secret]:
         yield from (Secret(word, place.setting, False) for word in generated)
         return
     yield Secret(text, place.setting, False)
-    yield from (Secret(text[start:end], place.setting, True) for start, end in lookalikes(text))
+    if "=" in text or ":" in text:
+        yield from (Secret(text[start:end], place.setting, True) for start, end in lookalikes(text))
     if re.fullmatch(r"[\w.@-]+:\S{4,}", text):  # user:password
         yield Secret(text.partition(":")[2], place.setting, False)
 

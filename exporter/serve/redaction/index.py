@@ -24,8 +24,9 @@ _SHORTEST_PIECE = 6
 _MOST_PIECES = 200
 # Ordinary words in a row that are this long are no coincidence.
 _LONG_QUOTATION = 20
-# Past this many, a secret's windows lie end to end. Its whole, start and end are still found.
-_MOST_OVERLAPPING_WINDOWS = 20_000
+# Past this many (ten times as many for a credential), a secret's windows lie end to end, which keeps
+# the index small. Its whole, its start and its end are still found.
+_MOST_OVERLAPPING_WINDOWS = 4000
 
 _GAP = ord("_")
 _ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)
@@ -33,6 +34,7 @@ _FOLD = bytes(
     byte if byte > 127 else ord(chr(byte).lower()) if chr(byte).isalnum() else _GAP for byte in range(256)
 )
 _AS_IN_A_FOLDER = str.maketrans("/:@+.", "_____")
+_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]*")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _ELLIPSIS = re.compile(r"\.{3,}|…|\*{2,}")
 _ENDS_WITH_ESCAPE = re.compile(r"(\\[nrt]|%[0-9A-F]{2})$")
@@ -81,11 +83,10 @@ class SecretIndex:
         yield from self._beside_ellipses(text, folded)
 
     def _add(self, secret: Secret) -> None:
-        has_room = secret.is_credential or len(self._windows) < _MOST_OVERLAPPING_WINDOWS
-        overlap = has_room and len(self._windows) + len(secret.text) < 2 * _MOST_OVERLAPPING_WINDOWS
-        lines = [line.strip() for line in secret.text.split("\n")]
-        for line in lines:
-            self._add_spelling(line, secret, overlap)
+        room = _MOST_OVERLAPPING_WINDOWS * (10 if secret.is_credential else 1) - len(self._windows)
+        overlap = len(secret.text) < room
+        for line in secret.text.split("\n"):
+            self._add_spelling(line.strip(), secret, overlap)
         for spelling in _escaped(secret.text):
             self._add_spelling(spelling, secret, overlap=False)
         for spelling in _in_base64(secret.text, 3 if overlap else 1):
@@ -115,13 +116,9 @@ class SecretIndex:
                 return
         if len(core) < _LONG_QUOTATION:
             self._whole.setdefault(core, secret)
-        last = len(core) - _WINDOW
-        for start in (*range(0, last, 1 if overlap else _WINDOW), last):
-            piece = core[start : start + _WINDOW]
-            if piece.count(b"_") < _WINDOW - 1:
-                window = memoryview(piece).cast("Q")[0]
-                if self._windows.setdefault(window, secret).setting != secret.setting:
-                    self._shared_windows.add(window)
+        for window in _windows_of(core, overlap):
+            if self._windows.setdefault(window, secret).setting != secret.setting:
+                self._shared_windows.add(window)
 
     def _stretches(self, text: str, folded: bytes) -> Iterator[tuple[int, int, list[int]]]:
         """Each stretch of a line that windows cover, with those windows."""
@@ -161,7 +158,8 @@ class SecretIndex:
         )
         outer_start, outer_end = _word_start(text, start), _word_end(text, end)
         words = WORD.findall(text, outer_start, outer_end)
-        if not text[start:end].isascii() or not all(map(is_ordinary, words)):
+        is_odd = not text[start:end].isascii() or not all(map(is_ordinary, words))
+        if is_odd or _is_in_odd_word(text[start:end], secret):
             yield Found(*_with_punctuation(text, outer_start, outer_end, secret), secret.setting, False)
             return
         # Only whole words count: "production" is not quoted in "reproduction".
@@ -214,9 +212,17 @@ def _fold(text: str) -> bytes:
     return text.encode("latin-1").translate(_FOLD)
 
 
+def _windows_of(folded: bytes, overlap: bool) -> Iterable[int]:
+    last = len(folded) - _WINDOW
+    pieces = [folded[start : start + _WINDOW] for start in (*range(0, last, 1 if overlap else _WINDOW), last)]
+    if b"___" in folded:  # any text has runs of spaces and punctuation
+        pieces = [piece for piece in pieces if piece.count(b"_") < _WINDOW - 1]
+    return memoryview(b"".join(pieces)).cast("Q")
+
+
 def _escaped(text: str) -> set[str]:
     """How tracebacks, JSON and URLs spell it, where that differs."""
-    if re.fullmatch(r"[A-Za-z0-9_.-]*", text):
+    if _NEVER_ESCAPED.fullmatch(text):
         return set()
     raw = text.encode(errors="replace")
     once = {*_in_quotes(text), repr(raw)[2:-1]}
@@ -262,6 +268,12 @@ def _is_quotation(text: str, folded: bytes, start: int, end: int, secret: Secret
     piece = folded[start:end]
     head, tail = _fold(secret.text[: len(piece) + 1]), _fold(secret.text[-len(piece) - 1 :])
     return (head.startswith(piece) and head[-1] != _GAP) or (tail.endswith(piece) and tail[0] != _GAP)
+
+
+def _is_in_odd_word(piece: str, secret: Secret) -> bool:
+    """A piece of a random key can read like a word by chance."""
+    piece = piece.lower()
+    return any(piece in word.lower() and not is_ordinary(word) for word in WORD.findall(secret.text[:200]))
 
 
 def _is_phrase(text: str) -> bool:

@@ -26,7 +26,8 @@ _MANGLED_SYMBOL = re.compile(r"_Z\w+")
 _CREDENTIAL_HINT = re.compile(r"pass|pwd|secret|token|key|auth|cred|cookie|sig|jwt")
 _KEY = re.compile(r"""(?<![\w-])(?:([\w-]+)\\?["']?(?:=(?!=)| = |: ?)|(--[\w-]+)(?: +|', '))""")
 _VALUE = re.compile(
-    r"""b?(\\?["'])((?:\\.|[^\\\n])*?)(?:\1|$)|((?:(?:Bearer|Basic|Token) +)?[^\s"'](?:[^\s&;]|[&;](?![\w ]{1,40}=|\s|$))*)""",
+    r"""b?(\\?["'])((?:\\.|[^\\\n])*?)(?:\1|$)"""
+    r"""|((?:(?:Bearer|Basic|Token) +)?[^\s"'](?:[^\s&;]|[&;](?![\w ]{1,40}=|\s|$))*)""",
     re.MULTILINE,
 )
 _CODE = re.compile(r"(self|os|args|config|settings|cfg)\.[\w.]+|[A-Za-z_][\w.]*[(\[].*|[<{$*\[(-].*")

@@ -51,7 +51,11 @@ class Scrubber:
         self.add(secrets)
 
     def add(self, secrets: Iterable[Secret]) -> None:
-        if self._index.add(secret._replace(text=_plain(secret.text)) for secret in secrets):
+        """Makes these known too."""
+        plain = (
+            each if each.text.isprintable() else each._replace(text=_plain(each.text)) for each in secrets
+        )
+        if self._index.add(plain):
             self._clean_lines.clear()
 
     def scrub(self, text: str) -> str:
