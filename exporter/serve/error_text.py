@@ -20,6 +20,7 @@ _ADVICE = re.compile(
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?]) +")
 _UNFINISHED = re.compile(r"([:,(\[{]|\b(the|an?|of|to|in|on|at|and|or|for|with|is|that|but|by|from))$")
+_ONLY_A_STATUS = re.compile(r"\(?\d{3}\)?( (Client|Server) Error\.?)?( \(Request ID: [^)]*\))?")
 
 _PYDANTIC = re.compile(r"\d+ validation errors? for ")
 _PYDANTIC_DETAILS = re.compile(r" \[type=(\w+), input_value=(.*), input_type=[^\]]*\]$")
@@ -110,7 +111,7 @@ def _tells(line: str) -> bool:
 
 def _plain(lines: list[str]) -> str:
     text = without_advice(lines[0])
-    is_list = text.endswith((":", "(", "[", "{"))
+    is_list = text.endswith((":", "(", "[", "{")) or bool(_ONLY_A_STATUS.fullmatch(text))
     taken = 0
     for line in lines[1:]:
         if not line and not taken and is_list:

@@ -97,6 +97,10 @@ def test_each_recorded_traceback_gives_the_users_exception(version):
         (KeyboardInterrupt(), "KeyboardInterrupt"),
         (SystemExit(3), "SystemExit: 3"),
         (KeyError("HF_TOKEN"), "KeyError: 'HF_TOKEN'"),
+        (
+            OSError("401 Client Error. (Request ID: r-1)\n\nThe repo is gated.\nSign in."),
+            "OSError: 401 Client Error. (Request ID: r-1) The repo is gated.",
+        ),
         (KeyError("/"), "KeyError: '/'"),
         (ValueError("bad\nError: not this"), "ValueError: bad"),
         (
