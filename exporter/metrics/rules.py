@@ -83,8 +83,9 @@ def _labels(kind: Kind, anchors: set[str]) -> str:
     lines = [
         f"&{anchor}",
         'severity: "{{ $labels.severity }}"',
-        'namespace: "{{ or $labels.ray_namespace $labels.namespace }}"',
-        'exporter_namespace: "{{ $labels.namespace }}"',
+        # Without `with`, vmalert writes "<no value>" for a label that is not there.
+        'namespace: "{{ with or $labels.ray_namespace $labels.namespace }}{{ . }}{{ end }}"',
+        'exporter_namespace: "{{ with $labels.namespace }}{{ . }}{{ end }}"',
         *(f'{name}: ""' for name in ["condition", *blanked]),
     ]
     return "\n          ".join(lines)

@@ -145,6 +145,7 @@ class Pager:
             "victoria-metrics",
             f"-rule={self._directory / 'rules/*.yaml'}",
             f"-datasource.url=http://{self._database}",
+            f"-remoteWrite.url=http://{self._database}",
             f"-notifier.url=http://{self._alertmanager}",
             f"-evaluationInterval={interval}",
             f"-httpListenAddr={self._ruler}",
