@@ -22,7 +22,9 @@ def rules() -> None:
     print("\n| 1,000 clusters of 10 deployments | Alerts | All rules, median |\n|---|---|---|")
     for name, shape in {"Healthy": Shape(1, 10), "All failing": Shape(1, 10, 0, tracebacks=1)}.items():
         with tempfile.TemporaryDirectory() as folder, processes.ray(shape) as ray:
-            clusters = [{"name": f"c{number}", "address": f"{ray.address}/{number}"} for number in range(_CLUSTERS)]
+            clusters = [
+                {"name": f"c{number}", "address": f"{ray.address}/{number}"} for number in range(_CLUSTERS)
+            ]
             config = Path(folder, "clusters.yaml")
             config.write_text(json.dumps({"clusters": clusters}))
             with processes.exporter("--config.file", str(config), "--poll.interval=10s") as exporter:
@@ -31,14 +33,22 @@ def rules() -> None:
 
 
 def _evaluate(folder: Path, exporter: str) -> tuple[int, float]:
-    job = {"job_name": "ray-serve-exporter", "static_configs": [{"targets": [exporter.removeprefix("http://")]}]}
+    job = {
+        "job_name": "ray-serve-exporter",
+        "static_configs": [{"targets": [exporter.removeprefix("http://")]}],
+    }
     intervals = dict.fromkeys(("scrape_interval", "evaluation_interval"), f"{_INTERVAL}s")
     config = {"global": intervals, "rule_files": [f"{_RULES}/*.yaml"], "scrape_configs": [job]}
     (folder / "prometheus.yml").write_text(json.dumps(config))
     address = f"127.0.0.1:{free_ports(1)[0]}"
     http = requests.Session()
     http.trust_env = False
-    command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address={address}"]
+    command = [
+        "prometheus",
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        f"--web.listen-address={address}",
+    ]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as prometheus:
         try:
             time.sleep(5 * _INTERVAL)

@@ -161,7 +161,7 @@ class OnCall(RuleTest):
         if cluster.controller_up:
             alerts = {(KINDS[kind].alert, severity) for kind, severity, _ in in_status}
             assert {(f"RayServe{alert.name}", alert.severity) for alert in self.firing} <= alerts
-        if "application" not in self.exporter.labels and "condition_duration" in _WHAT_IS_BROKEN:
+        if "application" not in self.exporter.labels:
             rows = [
                 dict(zip(("condition", "severity", "application"), each, strict=True)) for each in in_status
             ]

@@ -141,6 +141,7 @@ def test_a_removed_cluster_resolves(on_call):
 @pytest.mark.parametrize(
     ("health", "name", "severity", "after"),
     [
+        ({"history_up": False}, "HistoryNotKept", "warning", 5),
         ({"stalled": True}, "ExporterStalled", "critical", 2),
         ({"shard": Shard(0, 2)}, "ExporterShardMissing", "critical", 4),
         ({"reload": ReloadHealth(1, "invalid")}, "ConfigReloadFailed", "warning", 5),

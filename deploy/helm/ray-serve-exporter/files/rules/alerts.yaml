@@ -22,8 +22,8 @@ groups:
         for: 2m
         labels: &labels
           severity: "{{ $labels.severity }}"
-          namespace: "{{ or $labels.ray_namespace $labels.namespace }}"
-          exporter_namespace: "{{ $labels.namespace }}"
+          namespace: "{{ with or $labels.ray_namespace $labels.namespace }}{{ . }}{{ end }}"
+          exporter_namespace: "{{ with $labels.namespace }}{{ . }}{{ end }}"
           condition: ""
           deployment: ""
           reason: ""
@@ -88,8 +88,8 @@ groups:
         for: 1m
         labels: &labels_but_deployment
           severity: "{{ $labels.severity }}"
-          namespace: "{{ or $labels.ray_namespace $labels.namespace }}"
-          exporter_namespace: "{{ $labels.namespace }}"
+          namespace: "{{ with or $labels.ray_namespace $labels.namespace }}{{ . }}{{ end }}"
+          exporter_namespace: "{{ with $labels.namespace }}{{ . }}{{ end }}"
           condition: ""
           reason: ""
           exception: ""
