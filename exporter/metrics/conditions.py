@@ -47,7 +47,7 @@ class ConditionSeries:
         return seconds | dict.fromkeys(ended, 0)
 
     def _labels(self, view: ClusterView, condition: Condition) -> _LabelValues:
-        diagnosis, incident = condition.diagnosis, view.verdict.open_incident(condition.application)
+        diagnosis, incident = condition.diagnosis, view.verdict.incident_of(condition)
         page = links.page(view.target.key, condition.application, incident.id if incident else None)
         return (
             condition.kind,

@@ -99,7 +99,7 @@ def release(deploy: Release, messages: bool) -> doc.Release:
 
 def condition(view: ClusterView, holding: Condition, messages: bool) -> doc.Condition:
     diagnosis, kind = holding.diagnosis, KINDS[holding.kind]
-    incident = view.verdict.open_incident(holding.application)
+    incident = view.verdict.incident_of(holding)
     return doc.Condition(
         kind=holding.kind,
         alert=kind.alert,

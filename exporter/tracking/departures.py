@@ -15,7 +15,7 @@ from exporter.tracking.state import Departure, DeploymentState, Hiding, Names, R
 EXITS_IN_AN_EVENT = 100
 _FAILED_REPLICAS_KEPT = 5
 _DEADLINE = 15  # a departure counts by its guess if no finding has come by then
-_RECHECK_EVERY, _RECHECK_FOR = 5, 90
+_RECHECK_EVERY, RECHECK_FOR = 5, 90
 _HIDDEN_ASKED_ABOUT, _HIDDEN_ASK_EVERY = 5, 10
 _SIGN_OF_LIFE_LASTS = 300  # long enough for the turn of each of a thousand hidden deployments
 
@@ -99,7 +99,7 @@ def learn(step: Step, names: Names, state: DeploymentState, findings: Findings) 
         else:
             waiting.append(departure)
     suspects = [placement for placement, finding in found if finding.suspects_node and placement.node]
-    rechecks = [Recheck(placement, now + _RECHECK_EVERY, now + _RECHECK_FOR) for placement in suspects]
+    rechecks = [Recheck(placement, now + _RECHECK_EVERY, now + RECHECK_FOR) for placement in suspects]
     state = state._replace(
         departures=tuple(waiting), rechecks=(*state.rechecks, *rechecks)[-EXITS_IN_AN_EVENT:]
     )

@@ -40,7 +40,12 @@ def update(
     found = {**health, "replica_started": len(turnover.started), "replica_start_failed": unstarted}
 
     decisions = before.decisions
-    if before.target is not None and target is not None and target != before.target and not deleting:
+    if (
+        before.target is not None
+        and target is not None
+        and target != before.target
+        and not (deleting or baseline)
+    ):
         found = {"scaled_up" if target > before.target else "scaled_down": 1, **found}
         cause = _scaling_cause(before.seen, current, owner, redeployed)
         decisions = (*decisions[1 - DECISIONS_KEPT :], Decision(step.now.wall, before.target, target, cause))

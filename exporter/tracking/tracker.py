@@ -8,7 +8,8 @@ from exporter.tracking.events import Event
 from exporter.tracking.proxies import follow_proxies, proxies_due
 from exporter.tracking.state import ApplicationState, ClusterState, Step, with_time
 
-HISTORY_KEPT = 500
+HISTORY_KEPT = 50  # for the status; the store has the rest
+_OPEN_EVENTS_KEPT = 1000
 LOST_FOR_GOOD = 24 * 3600  # after this, an application that went with its controller is not awaited
 
 
@@ -110,7 +111,13 @@ def _with_events(step: Step, state: ClusterState) -> ClusterState:
     totals = dict(state.totals)
     for event in step.recorder.events:
         totals[event.level, event.kind] = totals.get((event.level, event.kind), 0) + event.number
-    return state._replace(history=(*history, *step.recorder.events)[-HISTORY_KEPT:], totals=totals)
+    history = (*history, *step.recorder.events)
+    # A cause can still change for a while, and the change is made to the event here.
+    young = step.now.wall - departures.RECHECK_FOR
+    open_to_change = [event for event in history[:-HISTORY_KEPT] if event.exits and event.time > young]
+    return state._replace(
+        history=(*open_to_change[-_OPEN_EVENTS_KEPT:], *history[-HISTORY_KEPT:]), totals=totals
+    )
 
 
 def _revised(step: Step, event: Event) -> Event:

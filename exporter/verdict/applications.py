@@ -7,7 +7,7 @@ from exporter.tracking.state import ApplicationState, ClusterState
 from exporter.verdict.availability import deployment_availability
 from exporter.verdict.context import Context, health_of
 from exporter.verdict.diagnosis import diagnose
-from exporter.verdict.kinds import KINDS
+from exporter.verdict.kinds import KINDS, OUTAGES
 from exporter.verdict.model import (
     AVAILABILITIES,
     ApplicationVerdict,
@@ -21,7 +21,6 @@ from exporter.verdict.repeats import follow_downtimes, in_crash_loop
 
 UNJUDGED = ApplicationVerdict("unknown", "unknown", "attention")
 _REPEAT_WINDOW = 15 * 60
-_OUTAGES = ("down", "missing")
 _FAILURES = {"DEPLOY_FAILED": "deploy_failed", "UNHEALTHY": "unhealthy"}
 
 
@@ -128,7 +127,7 @@ def _diagnosis(
 
 def _outage(context: Context, name: str, kind: str, diagnosis: Diagnosis) -> Condition:
     """One outage is one alert, so it keeps the kind that it began with."""
-    kind = next((each for each in _OUTAGES if (each, name, None) in context.earlier), kind)
+    kind = next((each for each in OUTAGES if (each, name, None) in context.earlier), kind)
     return context.condition(kind, name, diagnosis)
 
 
@@ -216,4 +215,4 @@ def _unexplained(
 def _has_alerted(context: Context, condition: Condition) -> bool:
     """Whether this is an outage or a failure that has lasted for its alert's `for`."""
     lasted = condition.since.seconds(context.now) >= 60 * KINDS[condition.kind].alert_after
-    return lasted and condition.kind in (*_OUTAGES, *_FAILURES.values())
+    return lasted and condition.kind in (*OUTAGES, *_FAILURES.values())

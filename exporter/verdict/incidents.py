@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from exporter.tracking.clock import NEVER, Moment
 from exporter.tracking.events import Event
-from exporter.verdict.kinds import KINDS
+from exporter.verdict.kinds import KINDS, OUTAGES
 from exporter.verdict.model import Availability, Condition, Diagnosis, Incident, Verdict, worst
 from exporter.verdict.view import ClusterView
 
@@ -61,6 +61,8 @@ def _troubles(view: ClusterView) -> Iterator[tuple[str | None, _Trouble]]:
     for name, application in verdict.applications.items():
         if application.settled_for is None:
             conditions = list(filter(counts, application.conditions))
+            if application.own_availability == "serving":  # an outage is held for a while after it ends
+                conditions = [each for each in conditions if each.kind not in OUTAGES]
             if conditions or application.own_availability in ("down", "degraded"):
                 yield name, _Trouble(application.own_availability, conditions, application.diagnosis)
 

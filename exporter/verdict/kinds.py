@@ -8,6 +8,8 @@ Severity = Literal["critical", "warning"]
 
 STUCK_AFTER = 10 * 60  # Kubernetes' default progress deadline
 
+OUTAGES = ("down", "missing")  # the kinds that say that an application does not serve
+
 
 class Kind(NamedTuple):
     """A kind of condition."""

@@ -110,3 +110,12 @@ class Verdict(NamedTuple):
     def open_incident(self, application: str | None) -> Incident | None:
         incident = self.incidents.get(application)
         return incident if incident and incident.ended is None else None
+
+    def incident_of(self, condition: Condition) -> Incident | None:
+        """The open one or, between two crashes of a loop, the one that will reopen."""
+        incident = self.incidents.get(condition.application)
+        return (
+            incident
+            if incident and (incident.ended is None or condition.kind in incident.conditions)
+            else None
+        )

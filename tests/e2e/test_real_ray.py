@@ -145,8 +145,8 @@ def test_no_output_shows_a_secret_that_a_real_constructor_quotes(stack, start_da
     )
     problem = json.loads(outputs[1])["clusters"][0]["applications"][0]["problem"]
     assert (
-        problem["error"]
-        == "ValueError: bad '[redacted]' {'key': '[redacted]'} https://[redacted]@h/p?[redacted] end"
+        problem["error"] == "ValueError: bad '[redacted: env_vars.KEY]' {'key': '[redacted: args.key]'} "
+        "https://[redacted]@h/p?[redacted] end"
     )
 
     wrong_port = cli("status", "-a", f"127.0.0.1:{ray.serve_port}", "--poll.timeout=1s")

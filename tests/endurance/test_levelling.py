@@ -16,7 +16,6 @@ CLUSTERS = 20
 HURRIED = (
     "import exporter.tracking.state as state; state.COUNTER_RETENTION = 1;"
     "import exporter.log.throttle as throttle; throttle.REPEAT_AFTER = 1;"
-    "import exporter.tracking.tracker as tracker; tracker.HISTORY_KEPT = 50;"
     "import exporter.cli; exporter.cli.main()"
 )
 

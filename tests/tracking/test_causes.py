@@ -40,11 +40,12 @@ def rows(*found):
 
 @pytest.mark.parametrize("version", deaths.VERSIONS)
 def test_each_recorded_end_gets_its_cause(version):
-    causes, seen = {}, 0
+    causes, seen = {}, []
     for action, story in deaths.tell(version):
-        for exit in exits(story)[seen:]:
-            causes.setdefault(action, []).append(exit.cause)
-            seen += 1
+        for exit in exits(story):
+            if exit not in seen:
+                causes.setdefault(action, []).append(exit.cause)
+                seen.append(exit)
         assert "CANARY" not in story.status().model_dump_json()
     old = version == "2.9.3"
     assert causes == {
@@ -57,7 +58,7 @@ def test_each_recorded_end_gets_its_cause(version):
         "the node b is lost, with no node to spare": ["node_lost"] * 2,
         "the old release's replicas get SIGKILL": ["crashed"] * 3,
     }
-    assert exits(story)[2].error == ("ConnectionError: the feature store does not answer", "ConnectionError")
+    assert seen[2].error == ("ConnectionError: the feature store does not answer", "ConnectionError")
 
 
 @pytest.mark.parametrize("with_lookups", [True, False])
