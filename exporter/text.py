@@ -9,13 +9,17 @@ _DURATION_PART = r"(\d+(?:\.\d+)?|\.\d+)(ms|[ywdhms])"
 _BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 
 
-def parse_duration(text: str) -> float:
+def parse_duration(text: str, longest: str = "1w") -> float:
+    """Seconds, from Prometheus's notation."""
     if not re.fullmatch(f"(?:{_DURATION_PART})+", text.strip()):
         raise UserError(f"{text!r} is not a duration; write it with a unit, such as 2s, 500ms or 1m30s")
-    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
-    if not _SECONDS["ms"] <= seconds <= _SECONDS["w"]:
-        raise UserError(f"{text!r} is out of range; it must be from 1ms to 1w")
-    return seconds
+    if not _SECONDS["ms"] <= _seconds(text) <= _seconds(longest):
+        raise UserError(f"{text!r} is out of range; it must be from 1ms to {longest}")
+    return _seconds(text)
+
+
+def _seconds(text: str) -> float:
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
 
 
 def parse_size(text: str) -> int:

@@ -20,6 +20,7 @@ from exporter.verdict.model import (
 from exporter.verdict.repeats import follow_downtimes, in_crash_loop
 
 UNJUDGED = ApplicationVerdict("unknown", "unknown", "attention")
+_KIND_SETTLES_AFTER = 60
 _REPEAT_WINDOW = 15 * 60
 _FAILURES = {"DEPLOY_FAILED": "deploy_failed", "UNHEALTHY": "unhealthy"}
 
@@ -126,9 +127,15 @@ def _diagnosis(
 
 
 def _outage(context: Context, name: str, kind: str, diagnosis: Diagnosis) -> Condition:
-    """One outage is one alert, so it keeps the kind that it began with."""
-    kind = next((each for each in OUTAGES if (each, name, None) in context.earlier), kind)
+    """One outage is one alert. So after its first minute it keeps its kind, even if the other fits better."""
+    earlier = _earlier_outage(context, name)
+    if earlier and earlier.since.seconds(context.now) >= _KIND_SETTLES_AFTER:
+        kind = earlier.kind
     return context.condition(kind, name, diagnosis)
+
+
+def _earlier_outage(context: Context, name: str) -> Condition | None:
+    return context.earlier.get(("down", name, None)) or context.earlier.get(("missing", name, None))
 
 
 def _outages(
@@ -139,7 +146,7 @@ def _outages(
     diagnosis: Diagnosis,
     downtimes: tuple[Downtime, ...],
 ) -> Iterator[Condition]:
-    earlier = context.earlier.get(("down", name, None)) or context.earlier.get(("missing", name, None))
+    earlier = _earlier_outage(context, name)
     if context.no_proxy_works and not earlier:
         return  # the cluster's condition tells of this outage
     if own == "down" or (own == "unknown" and (state.failure or earlier)):

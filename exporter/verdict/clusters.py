@@ -151,10 +151,11 @@ def _of_the_service(
         conditions.append(context.condition("service_invalid"))
     elif view.clusterless:
         conditions.append(context.condition("no_cluster"))
-    all_down = bool(applications) and all(each.own_availability == "down" for each in applications.values())
-    told = all_down or any(each.severity == "critical" and each.application is None for each in others)
+    all_failing = bool(applications) and all(each.health == "failing" for each in applications.values())
+    told = all_failing or any(each.severity == "critical" and each.application is None for each in others)
     if service.has_served and service.no_endpoints and not told:
-        conditions.append(context.condition("no_endpoints"))
+        # It is the service's outage, also if all that is left of it is a cluster without traffic.
+        conditions.append(context._replace(takes_traffic=True).condition("no_endpoints"))
     return conditions
 
 

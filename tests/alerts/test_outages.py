@@ -213,7 +213,15 @@ def test_an_application_that_was_lost_with_its_controller_is_one_page_until_it_s
     story.resolves(MISSING)
 
 
-def test_and_so_is_one_that_was_lost_while_the_exporter_was_away(on_call):
+def test_one_that_is_soon_submitted_again_is_called_down(on_call):
+    story = on_call(ray=WELL)
+    story.ray = answer(actor="second")
+    story.passes(0.5)
+    story.ray = {**deploying({"c": "STARTING"}, release=1), "controller_info": story.ray["controller_info"]}
+    story.fires(DOWN)
+
+
+def test_one_that_was_lost_while_the_exporter_was_away_pages(on_call):
     story = on_call(ray=WELL)
     story.restart_exporter()
     story.ray = answer(actor="second")
@@ -251,6 +259,12 @@ def test_a_service_without_endpoints_pages_once_it_has_served(on_call):
     service = {"service": "shop", "role": "active"}
     story = on_call(ray=WELL, service_state=ServiceState(no_endpoints=True), **service)
     story.passes(5)
+    story.retarget(service_state=ServiceState(has_served=True, no_endpoints=True))
+    story.fires(Alert("ServiceNoEndpoints", "critical", None))
+
+
+def test_so_does_one_that_has_only_a_next_cluster_left(on_call):
+    story = on_call(ray=None, service="shop", role="pending", traffic_ratio=0)
     story.retarget(service_state=ServiceState(has_served=True, no_endpoints=True))
     story.fires(Alert("ServiceNoEndpoints", "critical", None))
 
