@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import venv
+from pathlib import Path
 from urllib.parse import urljoin
 
 import pytest
@@ -109,3 +110,20 @@ def test_the_image_has_the_kubernetes_extra(container, tmp_path):
 
 def test_the_image_runs_as_a_numbered_user_that_is_not_root():
     assert re.fullmatch(r"[1-9]\d*:[1-9]\d*", *arguments("USER"))
+
+
+def test_history_is_on_the_volume_and_links_lead_to_the_documented_port(image, container):
+    [volume] = arguments("VOLUME")
+    assert f"XDG_STATE_HOME={volume}" in arguments("ENV")
+    daemon = container(RAY_DASHBOARD_ADDRESS=f"127.0.0.1:{free_port()}")
+    [link] = wait_until(lambda: daemon.metrics().nonzero("condition_duration_seconds", "url"))
+    assert link.startswith("http://127.0.0.1:9265/")
+    daemon.wait_for("exporter_history_up", 1)
+    assert wait_until(lambda: list(Path(image[1]["XDG_STATE_HOME"]).rglob("*.db")))
+
+
+def test_a_volume_that_cannot_be_written_costs_only_the_history(container, ray, tmp_path):
+    (tmp_path / "not a folder").touch()
+    daemon = container(RAY_DASHBOARD_ADDRESS=ray.address, XDG_STATE_HOME=str(tmp_path / "not a folder"))
+    daemon.wait_for("up", 1)
+    daemon.wait_for("exporter_history_up", 0)

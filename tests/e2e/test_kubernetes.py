@@ -1,6 +1,7 @@
 """The chart on a real API server. The tests stand in for the kubelet and for KubeRay's operator."""
 
 import json
+import re
 
 import pytest
 import trustme
@@ -224,8 +225,35 @@ def test_the_documented_install_shows_errors_to_its_installer_alone(server, rele
             assert daemon.get(path, auth=stranger).status_code == 401
     assert "torch" not in metrics.text
     assert release.token(notes) not in notes + daemon.log()
-    assert "http://localhost:9265/" in notes
-    assert '="http://localhost:9265/' in metrics.text
+
+
+@pytest.mark.parametrize("persistent", [True, False])
+def test_an_incident_and_its_link_outlive_the_pod_on_a_claim(server, release, stack, ray, persistent):
+    team = server.namespace()
+    lost = {"active": cluster_status("web-1"), "conditions": ready("ZeroServeEndpoints")}
+    team.add_service("web", service_spec(), **lost)
+    values = {"discovery": reaching(ray, team), "poll": {"interval": "0.1s"}, "retention": "7d"}
+    notes = release.install(values | {"persistence": {"enabled": persistent}})
+    installer = ("anyone", release.token(notes))
+
+    def incidents(daemon):
+        return [each["id"] for each in daemon.get("/api/v1/incidents", auth=installer).json()["incidents"]]
+
+    first = release.start_pod(stack)
+    [incident] = wait_until(lambda: incidents(first))
+    metrics = first.metrics()
+    assert metrics.value("exporter_history_up") == 1
+    [link] = metrics.nonzero("condition_duration_seconds", "url")
+    forwarded = re.search(r"open (\S+)/", notes)[1]
+    assert link.startswith(f"{forwarded}/incidents/{incident}")
+    first.process.terminate()
+    first.process.wait()
+
+    team.set_status("web", active=cluster_status("web-1"), conditions=ready("NonZeroServeEndpoints"))
+    second = release.start_pod(stack)
+    second.wait_for("up", 1)
+    assert (incident in incidents(second)) == persistent
+    assert not persistent or second.get(link.removeprefix(forwarded), auth=installer).ok
 
 
 def test_a_raycluster_without_a_service_is_watched_with_its_token(server, release, stack, ray):
@@ -340,6 +368,9 @@ def test_a_service_that_kuberay_refuses_or_gives_no_cluster_is_a_warning(watched
 SHOP = {"name": "shop", "import_path": "shop:app", "runtime_env": {"env_vars": {"KEY": "CANARY-1"}}}
 CHANGES = {
     "changed-value": [SHOP | {"runtime_env": {"env_vars": {"KEY": "CANARY-2"}}}],
+    "added-key": [SHOP | {"deployments": [{"name": "Model", "num_replicas": 2, "autoscaling_config": {}}]}],
+    "removed-key": [SHOP | {"runtime_env": {"env_vars": {}}}],
+    "added-application": [SHOP, {"name": "added", "import_path": "added:app"}],
 }
 
 
