@@ -28,8 +28,8 @@ _HEADLINES = {
         r"Deploying app '|Unexpected error occurr?ed while (deploying application|applying config)"
         r"|Traceback \(most recent call last\)"  # a misspelt deployment, or a route that is taken
     ),
-    "startup_failed": re.compile(r".*failed to start|The rolling update of this deployment"),
-    "health_check_failed": re.compile(r".*health check failed"),
+    "startup_failed": re.compile(r"[^']*failed to start|The rolling update of this deployment"),
+    "health_check_failed": re.compile(r"[^\[]*health check failed"),
     "not_scheduled": re.compile(r".*to be scheduled"),
     "slow_start": re.compile(r".*\ds to initialize"),
 }
@@ -42,7 +42,7 @@ _START_ERRORS = {
     "health_check_failed": re.compile(r"A replica of the new version failed its health check"),
     "not_scheduled": re.compile(r"(Gang|Replica) scheduling failed"),
 }
-_REPLICAS_FAILED = re.compile(r"(?!A deployment actor).*failed to start(?! deployment actors)")
+_REPLICAS_FAILED = re.compile(r"(The deployment |A replica )?failed to start(?! deployment actors)")
 _IN_A_ROW = re.compile(r"The deployment failed to start (\d{1,9}) times? in a row")
 _RESOURCES = re.compile(
     r"Resources required for each replica: (\{[^{}]*\}), total resources available: (\{[^{}]*\})"
