@@ -29,7 +29,8 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 endurance: programs
-	ENDURANCE=full $(BIN)/pytest --capture=no tests/endurance
+	ENDURANCE=full $(BIN)/pytest --capture=no tests/endurance \
+		tests/e2e/test_alerting.py tests/e2e/test_causes.py tests/requests/test_real_ray.py
 
 generate: .venv/.dev
 	$(BIN)/python -m exporter.metrics.reference > docs/metrics.md

@@ -1,3 +1,3 @@
 """Prometheus metrics, events and a verbose status for Ray Serve."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
