@@ -1,9 +1,11 @@
 """The log's two formats, and a way out that never makes the daemon wait."""
 
 import contextlib
+import functools
 import json
 import logging
 import os
+import select
 import sys
 import threading
 import time
@@ -13,8 +15,14 @@ from exporter.text import printable
 
 _BACKLOG = 20_000  # lines
 _LAST_WORDS = 1.0  # seconds
+_GATHERING = 0.01  # seconds that a line waits for others, since a write costs more than a line
 
 log = logging.getLogger("exporter")
+
+
+@functools.lru_cache(1)
+def _timestamp(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
 
 
 class _Formatter(logging.Formatter):
@@ -23,7 +31,7 @@ class _Formatter(logging.Formatter):
         self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created))
+        when = _timestamp(int(record.created))
         message = record.getMessage().strip()
         if record.exc_info:
             message += "\n" + self.formatException(record.exc_info)
@@ -54,7 +62,8 @@ class _Handler(logging.Handler):
             self._lines.append(self.format(log.makeRecord(log.name, logging.WARNING, "", 0, text, (), None)))
             self._dropped = 0
         self._lines.append(self.format(record))
-        self._waiting.set()
+        if not self._waiting.is_set():
+            self._waiting.set()
 
     def flush(self) -> None:
         """Called as the process ends, which a reader that is stuck must not prevent."""
@@ -65,6 +74,7 @@ class _Handler(logging.Handler):
 
     def _write_for_ever(self) -> None:
         while self._waiting.wait():
+            select.select([], [], [], _GATHERING)  # a relative wait, which no clock setting can move
             self._waiting.clear()
             self._write()
 

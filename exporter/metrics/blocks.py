@@ -1,12 +1,16 @@
-"""The sample lines of one owner. Only a line whose value changed is formatted again."""
+"""The sample lines of one owner. Names and labels are formatted once, and a value when it changes."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from prometheus_client import generate_latest
 from prometheus_client.samples import Sample
+from prometheus_client.utils import floatToGoString
 
 from exporter.metrics.catalog import PREFIX, Metric, Owner, Samples
+
+_NO_SAMPLES: Samples = {}
 
 
 class Block(NamedTuple):
@@ -29,6 +33,7 @@ class _Family(NamedTuple):
 
 
 def header(metric: Metric[Any]) -> bytes:
+    """The HELP and TYPE lines."""
     name = PREFIX + metric.name.removesuffix("_total")
     return generate_latest(_Family(name, "counter" if metric.is_counter else "gauge", metric.help, ()))
 
@@ -41,37 +46,47 @@ def render(
     gauges: bool = True,
 ) -> Block:
     """`before` must have been rendered with the same labels."""
-    samples = tuple([metric.samples(owner) if gauges or metric.is_counter else {} for metric in metrics])
-    old_samples, old_texts = before or (({},) * len(metrics), (b"",) * len(metrics))
-    if before and samples == old_samples:
-        return before
-
-    # Formatting goes in one call, since each has a fixed cost.
-    wanted: list[Sample] = []
-    gaps: list[tuple[list[bytes], int]] = []
-    rewritten: dict[int, list[bytes]] = {}
-    kept = list(old_samples)
-    for index, (metric, new, old) in enumerate(zip(metrics, samples, old_samples, strict=True)):
-        if new == old:
+    if before is None:
+        before = Block((_NO_SAMPLES,) * len(metrics), (b"",) * len(metrics))
+    samples, texts = list(before.samples), list(before.texts)
+    for index, metric in enumerate(metrics):
+        new = metric.samples(owner) if gauges or metric.is_counter else _NO_SAMPLES
+        old = samples[index]
+        if new is old or new == old:
             continue
-        kept[index] = new
-        old_lines = dict(zip(old, old_texts[index].split(b"\n"), strict=False))
-        lines = rewritten[index] = []
-        for key, value in new.items():
-            if old.get(key) == value:
-                lines.append(old_lines[key])
-            else:
-                own = zip(metric.labels, (key,) if isinstance(key, str) else key, strict=True)
-                wanted.append(
-                    Sample(PREFIX + metric.name, {**labels, **{k: v for k, v in own if v is not None}}, value)
-                )
-                gaps.append((lines, len(lines)))
-                lines.append(b"")
+        lines = texts[index].split(b"\n")
+        if [*new] == [*old]:
+            for position, (key, value) in enumerate(new.items()):
+                if value != old[key]:
+                    lines[position] = _with_value(lines[position], value)
+        else:
+            lines = _lines(metric, labels, new, dict(zip(old, lines, strict=False)))
+        samples[index], texts[index] = new, b"\n".join(lines)
+    return Block(tuple(samples), tuple(texts))
 
-    formatted = generate_latest(_Family("_", "gauge", "", wanted)).split(b"\n")[2:]  # past HELP and TYPE
-    for (lines, position), line in zip(gaps, formatted, strict=False):
-        lines[position] = line
-    texts = list(old_texts)
-    for index, lines in rewritten.items():
-        texts[index] = b"\n".join([*lines, b""])
-    return Block(tuple(kept), tuple(texts))
+
+def _lines(
+    metric: Metric[Any], labels: Mapping[str, str], samples: Samples, known: Mapping[Any, bytes]
+) -> list[bytes]:
+    """With an empty one last. `known` has the series that were formatted before."""
+    unknown = {key: value for key, value in samples.items() if key not in known}
+    formatted = dict(zip(unknown, _format(metric, labels, unknown), strict=False))
+    return [*(formatted.get(key) or _with_value(known[key], value) for key, value in samples.items()), b""]
+
+
+def _format(metric: Metric[Any], labels: Mapping[str, str], samples: Samples) -> Iterable[bytes]:
+    series = []
+    for key, value in samples.items():
+        own = zip(metric.labels, (key,) if isinstance(key, str) else key, strict=True)
+        given = {name: text for name, text in own if text is not None}
+        series.append(Sample(PREFIX + metric.name, {**labels, **given}, value))
+    return generate_latest(_Family("_", "gauge", "", series)).split(b"\n")[2:]  # past HELP and TYPE
+
+
+def _with_value(line: bytes, value: float) -> bytes:
+    return line.rpartition(b" ")[0] + _value_text(value)
+
+
+@functools.lru_cache(1024)
+def _value_text(value: float) -> bytes:
+    return f" {floatToGoString(value)}".encode()  # type: ignore[no-untyped-call]

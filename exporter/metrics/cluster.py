@@ -47,9 +47,12 @@ class ClusterSamples:
         self._availabilities: dict[tuple[str, Availability], Row] = {}
         self._conditions = ConditionSeries(external_url)
         self._latest: tuple[ClusterView, list[Row], list[Row], list[Row]] | None = None
-        self._own: tuple[Mapping[str, str], Block] | None = None
+        self._scraped_labels: Mapping[str, str] = {}
+        self._own: Block | None = None
+        self._own_conditions: Block | None = None
 
     def update(self, view: ClusterView, *_: object) -> None:
+        """Renders what differs from the view before."""
         if (labels := view.target.series_labels) != self._labels:
             self._labels, self._applications, self._availabilities = labels, {}, {}
         applications = {}
@@ -81,12 +84,14 @@ class ClusterSamples:
         if view.clusterless:
             del labels["ray_cluster"]
         samples = self._conditions.samples(view)
-        conditions = [render(catalog.CONDITIONS, samples, labels).texts] if samples else []
+        if labels != self._scraped_labels:
+            self._scraped_labels, self._own, self._own_conditions = labels, None, None
+        self._own_conditions = render(catalog.CONDITIONS, samples, labels, self._own_conditions)
+        conditions = [self._own_conditions.texts] if samples else []
         if view.clusterless:
             return Rows([], conditions, [], [], [])
-        before = self._own[1] if self._own and self._own[0] == labels else None
-        self._own = labels, render(catalog.CLUSTER, view, labels, before, gauges=not view.removed)
-        return Rows([self._own[1].texts], conditions, availabilities, applications, deployments)
+        self._own = render(catalog.CLUSTER, view, labels, self._own, gauges=not view.removed)
+        return Rows([self._own.texts], conditions, availabilities, applications, deployments)
 
 
 def _render_application(

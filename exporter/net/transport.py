@@ -1,8 +1,10 @@
 """GET with a deadline and a size limit on the whole answer, and failures in plain words."""
 
+import contextlib
 import functools
 import http.client
 import io
+import os
 import re
 import socket
 import ssl
@@ -20,8 +22,10 @@ from exporter import __version__
 from exporter.errors import FetchError, Reason, UserError
 from exporter.net.address import is_loopback
 from exporter.net.endpoint import Endpoint
+from exporter.net.tls import tls_context
 
 _LEEWAY = 0.05  # seconds that a deadline may slip, so that a prompt answer costs no extra system calls
+_LONGEST_REFUSAL = 2**16  # bytes that are worth reading to keep the connection
 
 
 class _DeadlineReader(io.RawIOBase):
@@ -59,10 +63,39 @@ def _with_deadline(connection: type) -> type:
 
 
 class _OneHostAdapter(HTTPAdapter):
-    """Looks up its pool and a request's target once, and gives the pool's answers a deadline."""
+    """Looks up its pool and a request's target once, shares TLS contexts, and gives answers a deadline."""
 
     _pool: Any = None
     _target: tuple[requests.PreparedRequest, str] | None = None
+    _tls: ssl.SSLContext | None = None
+    _ca: Path | None = None
+
+    def use_tls(self, ca: Path, cert_file: Path | None, key_file: Path | None) -> None:
+        """Connects anew if one of the files has changed."""
+        try:
+            context = tls_context(ca, cert_file, key_file)
+        except OSError:
+            if self._tls:  # files are missing, or do not match, for a moment while they are replaced
+                return
+            raise FetchError("tls", "its CA file or client certificate cannot be loaded") from None
+        if context is not self._tls:
+            self.close()
+            self.proxy_manager.clear()
+            self._tls, self._ca = context, ca
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, _ = super().build_connection_pool_key_attributes(request, verify, cert)
+        return host, {"ssl_context": self._tls, "cert_reqs": "CERT_REQUIRED"} if self._tls else {}
+
+    def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
+        """With a context, this would have its files loaded again for each connection."""
+        if not self._tls:
+            super().cert_verify(conn, url, verify, cert)  # type: ignore[no-untyped-call]
+
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        if self._tls and proxy.lower().startswith("https:"):
+            options["proxy_ssl_context"] = tls_context(self._ca)
+        return super().proxy_manager_for(proxy, **options)
 
     def request_url(self, request: requests.PreparedRequest, proxies: Any) -> str:
         if self._target is None or self._target[0] is not request:
@@ -96,14 +129,11 @@ class Transport:
         self._endpoint, self._max_size = endpoint, max_size
         self._adapter = _OneHostAdapter()
         self._last: tuple[object, requests.PreparedRequest] | None = None
-        key_file = endpoint.key_file or endpoint.cert_file
-        cert = (str(endpoint.cert_file), str(key_file)) if endpoint.cert_file else None
-        verify = str(endpoint.ca_file) if endpoint.ca_file else None
-        self._options: Any = requests.Session().merge_environment_settings(
-            endpoint.address, {}, True, verify, cert
+        url = urlsplit(endpoint.address)
+        self._proxies = (
+            {} if is_loopback(url.hostname) else requests.utils.get_environ_proxies(endpoint.address)
         )
-        if is_loopback(urlsplit(endpoint.address).hostname):
-            self._options["proxies"] = {}
+        self._ca = (endpoint.ca_file or _default_ca()) if url.scheme == "https" else None
 
     def get(
         self, path: str, headers: Mapping[str, str], timeout: float, read_errors: bool = False
@@ -119,12 +149,18 @@ class Transport:
     ) -> tuple[int, bytes]:
         try:
             limit: Any = urllib3.Timeout(total=max(timeout, 0.001))
-            reply = self._adapter.send(self._request(path, headers, body), timeout=limit, **self._options)
+            if self._ca:
+                self._adapter.use_tls(self._ca, self._endpoint.cert_file, self._endpoint.key_file)
+            request = self._request(path, headers, body)
+            reply = self._adapter.send(request, stream=True, timeout=limit, proxies=self._proxies)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise _explain(error, "unreachable") from None
         with reply:
-            wanted = reply.status_code == 200 or read_errors
-            return reply.status_code, self._body(reply.raw) if wanted else b""
+            if reply.status_code == 200 or read_errors:
+                return reply.status_code, self._body(reply.raw)
+            with contextlib.suppress(OSError, urllib3.exceptions.HTTPError):
+                reply.raw.read(_LONGEST_REFUSAL, decode_content=False)
+            return reply.status_code, b""
 
     def close(self) -> None:
         self._adapter.close()
@@ -154,10 +190,17 @@ class Transport:
         )
 
 
+def _default_ca() -> Path:
+    """Where requests looks."""
+    named = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+    return Path(named or requests.utils.DEFAULT_CA_BUNDLE_PATH)
+
+
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
-        error = error.__cause__ or error.__context__
+        wrapped = next((each for each in error.args if isinstance(each, BaseException)), None)
+        error = error.__cause__ or error.__context__ or wrapped
 
 
 def _explain(error: BaseException, reason: Reason) -> FetchError:
@@ -194,16 +237,14 @@ def load_tls_files(ca_file: Path | None, cert_file: Path | None, key_file: Path 
     """Finds a wrong file now, rather than at every connection."""
     if key_file and not cert_file:
         raise UserError("a key file needs a certificate file")
-    if not (ca_file or cert_file):
-        return
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     what = f"the CA file {ca_file}"
     try:
         if ca_file:
-            context.load_verify_locations(ca_file)
+            ca_file.open().close()  # a folder would pass, whatever is in it
+            tls_context(ca_file)
         what = f"the certificate {cert_file} with the key {key_file or cert_file}"
         if cert_file:
-            context.load_cert_chain(cert_file, key_file, password="")
+            tls_context(None, cert_file, key_file)
     except ssl.SSLError as error:
         raise UserError(f"cannot use {what}: expected unencrypted PEM ({error.reason or 'PEM'})") from None
     except OSError as error:

@@ -1,6 +1,7 @@
 """One poll of one cluster, and how long to leave Ray alone afterwards."""
 
 import logging
+import threading
 import traceback
 from collections import deque
 
@@ -16,13 +17,17 @@ from exporter.tracking.clock import now
 
 _SLOW = 0.1
 _SLOW_IN_A_ROW = 5
-_REST_FACTOR = 20  # the controller then spends at most 5% of its time on us
+_REST_FACTOR = 20
 _VERSION_RETRY = 60
 
 log = logging.getLogger(__name__)
+# Python runs one thread at a time. When a thousand answers come at once, they wait here rather than
+# for the interpreter, where a scrape would wait among them. With two, one huge answer holds up no other.
+_computing = threading.Semaphore(2)
 
 
 def rest_after(recent_seconds: deque[float], stale_after: float) -> float:
+    """Keeps our share of a slow controller's time under 5%, unless that rest would hide an outage."""
     fastest = min(recent_seconds) if len(recent_seconds) == _SLOW_IN_A_ROW else 0
     return min(_REST_FACTOR * fastest, stale_after / 3) if fastest > _SLOW else 0
 
@@ -51,13 +56,16 @@ class Poller:
         began = now().monotonic
         self._reader.wanted_configs = self.store.view.target.wanted_configs
         try:
-            snapshot = self._client.snapshot(self._reader)
-            self.store.answered(snapshot, self._client.seconds, now(), began)
+            details = self._client.details()
+            with _computing:
+                snapshot = self._client.read(details, self._reader)
+                self.store.answered(snapshot, self._client.seconds, now(), began)
             if snapshot.controller:
                 self._lookups.start(self._client)
             self._learn_version(snapshot.controller)
         except FetchError as error:
-            self.store.failed(error, self._client.seconds, now())
+            with _computing:
+                self.store.failed(error, self._client.seconds, now())
         except Exception as error:
             self._report_bug(error)
         fields = {"cluster": self.store.view.target.key}

@@ -1,6 +1,8 @@
 """APScheduler, made safe against hung jobs and jumps of the wall clock."""
 
 import contextlib
+import functools
+import logging
 import queue
 import select
 import threading
@@ -9,13 +11,15 @@ from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from apscheduler.executors.base import BaseExecutor, run_job
+from apscheduler.executors.debug import DebugExecutor
 from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 _IDLE_THREAD_LIFE = 30
 _CLOCK_CHECK = 0.5
+
+log = logging.getLogger(__name__)
 
 
 class _Every(BaseTrigger):  # type: ignore[misc]
@@ -29,7 +33,23 @@ class _Every(BaseTrigger):  # type: ignore[misc]
         return previous + self.interval * (max(0, (now - previous) // self.interval) + 1)
 
 
-class _Threads(BaseExecutor):  # type: ignore[misc]
+class _Task:
+    """What a job does."""
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        self._work = work
+        self.running = False
+
+    def run(self) -> None:
+        try:
+            self._work()
+        except Exception:
+            log.exception("A scheduled job failed.")
+        finally:
+            self.running = False
+
+
+class _Threads:
     """No job waits for a thread, so hung ones delay no other.
 
     The standard pool keeps every thread that it ever made and uses them in turn. This one takes the
@@ -37,30 +57,30 @@ class _Threads(BaseExecutor):  # type: ignore[misc]
     """
 
     def __init__(self) -> None:
-        super().__init__()
-        self._idle: list[queue.SimpleQueue[Any]] = []
+        self._idle: list[queue.SimpleQueue[_Task]] = []
 
-    def _do_submit_job(self, job: Any, run_times: list[datetime]) -> None:
+    def start(self, task: _Task) -> None:
+        """Does nothing while the task's last run goes on."""
+        if task.running:
+            return
         try:
             inbox = self._idle.pop()
         except IndexError:
             inbox = queue.SimpleQueue()
             threading.Thread(target=self._work, args=(inbox,), daemon=True).start()
-        inbox.put((job, run_times))
+        task.running = True
+        inbox.put(task)
 
-    def _work(self, inbox: queue.SimpleQueue[Any]) -> None:
+    def _work(self, inbox: queue.SimpleQueue[_Task]) -> None:
         while True:
             try:
-                self._run(*inbox.get(timeout=_IDLE_THREAD_LIFE))
+                inbox.get(timeout=_IDLE_THREAD_LIFE).run()
             except queue.Empty:
-                with contextlib.suppress(ValueError):  # or it was just handed a job
+                with contextlib.suppress(ValueError):  # or it was just handed a task
                     self._idle.remove(inbox)
                     return
             else:
                 self._idle.append(inbox)
-
-    def _run(self, job: Any, run_times: list[datetime]) -> None:
-        self._run_job_success(job.id, run_job(job, "default", run_times, self._logger.name))
 
 
 def _in(seconds: float) -> datetime:
@@ -68,6 +88,8 @@ def _in(seconds: float) -> datetime:
 
 
 class Job:
+    """A place in the schedule."""
+
     def __init__(self, job: Any) -> None:
         self._job = job
 
@@ -80,16 +102,21 @@ class Job:
 
 
 class Scheduler:
+    """Runs each job on time, in a thread of its own."""
+
     def __init__(self) -> None:
         self._scheduler = BackgroundScheduler(
             timezone=timezone.utc,
-            executors={"default": _Threads()},
-            job_defaults={"max_instances": 1, "coalesce": True, "misfire_grace_time": None},
+            # This executor calls a job in the scheduler's own thread. Ours only hand their task to another.
+            executors={"default": DebugExecutor()},
+            job_defaults={"coalesce": True, "misfire_grace_time": None},
         )
+        self._threads = _Threads()
 
     def every(self, seconds: float, run: Callable[[], object], first_in: float = 0) -> Job:
         """Runs of one job never overlap."""
-        return Job(self._scheduler.add_job(run, _Every(seconds), next_run_time=_in(first_in)))
+        start = functools.partial(self._threads.start, _Task(run))
+        return Job(self._scheduler.add_job(start, _Every(seconds), next_run_time=_in(first_in)))
 
     def start(self) -> None:
         self._scheduler.start()

@@ -22,6 +22,8 @@ _HINTS: dict[Reason, str] = {
 
 
 class RayClient:
+    """One connection to one dashboard."""
+
     def __init__(self, endpoint: Endpoint, timeout: float, max_size: int) -> None:
         self.endpoint = endpoint
         self.seconds = 0.0  # how long Ray took over the last request for details
@@ -31,11 +33,22 @@ class RayClient:
         self._token: str | None = None
 
     def snapshot(self, reader: SnapshotReader) -> Snapshot:
+        """Asks for Serve's details, and reads them."""
+        return self.read(self.details(), reader)
+
+    def details(self) -> bytes:
+        """Serve's details, as Ray sent them."""
         try:
-            body = self._details()
-            return reader.read(body, self._token)
+            return self._details()
         except FetchError as error:
-            raise FetchError(error.reason, error.cause, error.hint or _HINTS.get(error.reason, "")) from None
+            raise _with_hint(error) from None
+
+    def read(self, details: bytes, reader: SnapshotReader) -> Snapshot:
+        """Reads what `details` gave."""
+        try:
+            return reader.read(details, self._token)
+        except FetchError as error:
+            raise _with_hint(error) from None
 
     def version(self) -> str | None:
         """Only a nicety, so it neither fails nor holds up the next poll for long."""
@@ -95,3 +108,7 @@ class RayClient:
         else:
             hint = _USE_DASHBOARD
         return FetchError("http_error", f"it answered HTTP {status}", hint)
+
+
+def _with_hint(error: FetchError) -> FetchError:
+    return FetchError(error.reason, error.cause, error.hint or _HINTS.get(error.reason, ""))

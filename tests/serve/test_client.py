@@ -8,6 +8,7 @@ import trustme
 from exporter.errors import FetchError, UserError
 from exporter.net.address import parse_address
 from exporter.net.endpoint import Endpoint, NoToken
+from exporter.net.tls import tls_context
 from exporter.net.tokens import TokenFile, ray_token, read_token
 from exporter.polling.poller import rest_after
 from exporter.serve.client import RayClient
@@ -76,6 +77,22 @@ def test_polls_share_one_connection(ray):
     for _ in range(3):
         poll(client)
     assert len(peers) == 1
+
+
+@pytest.mark.parametrize(
+    ("page", "connections"), [("no healthy upstream", 1), ("x" * 70_000, 3)], ids=["short", "long"]
+)
+def test_a_refusal_keeps_the_connection_unless_it_is_long(ray, page, connections):
+    peers = set()
+    ray.answer = lambda handler: (peers.add(handler.client_address), handler.reply(503, page))
+    client = client_of(ray.address)
+    assert [failure(client).cause for _ in range(3)] == ["it answered HTTP 503"] * 3
+    assert len(peers) == connections
+
+
+def test_a_refusal_that_never_ends_is_still_a_refusal(ray):
+    ray.answer = fake_ray.drip(b"HTTP/1.1 503 No\r\nContent-Length: 1000\r\n\r\n")
+    assert failure(client_of(ray.address, timeout=0.2)).reason == "http_error"
 
 
 def test_a_password_in_the_address_is_sent_and_never_shown(ray, token):
@@ -153,6 +170,49 @@ def test_an_ingress_gets_its_ca_client_certificate_and_headers(tmp_path):
         assert ray.requests[-1][1]["X-Scope"] == "a"
         ray.answer = fake_ray.drip_headers
         assert failure(client).reason == "timeout"
+
+
+def serving(authority, host="127.0.0.1"):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(host).configure_cert(context)
+    return FakeRay(tls=context)
+
+
+def test_clients_share_their_cas_and_follow_the_file(tmp_path):
+    authority, ca_file = trustme.CA(), tmp_path / "ca.pem"
+    trustme.CA().cert_pem.write_to_path(ca_file)
+    with serving(authority) as ray, serving(authority, "other.example") as misnamed:
+        client = client_of(ray.address, ca_file=ca_file)
+        assert failure(client).reason == "tls"
+        authority.cert_pem.write_to_path(tmp_path / "next")
+        (tmp_path / "next").replace(ca_file)
+        assert poll(client).controller
+        assert tls_context(ca_file) is tls_context(ca_file)
+        assert failure(client_of(misnamed.address, ca_file=ca_file)).reason == "tls"
+        assert failure(client_of(ray.address)).reason == "tls"
+        ca_file.unlink()
+        assert poll(client).controller
+        assert "cannot be loaded" in failure(client_of(ray.address, ca_file=ca_file)).cause
+
+
+def test_the_variable_for_a_ca_bundle_is_honoured(tmp_path, monkeypatch):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+    with serving(authority) as ray:
+        assert poll(client_of(ray.address)).controller
+
+
+def test_an_https_proxy_is_checked_against_the_same_cas(tmp_path, monkeypatch):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("no_proxy", "")
+    reasons = []
+    for signer in (authority, trustme.CA()):
+        with serving(signer) as proxy:  # it refuses CONNECT, which shows that the handshake passed
+            monkeypatch.setenv("https_proxy", proxy.address)
+            reasons.append(failure(client_of("https://ray.invalid", ca_file=tmp_path / "ca.pem")).reason)
+    assert reasons == ["unreachable", "tls"]
 
 
 def test_proxy_variables_are_honoured_except_for_loopback(ray, monkeypatch):
