@@ -9,6 +9,17 @@ def page(cluster: str, application: str | None = None, incident: str | None = No
     return f"{f'incidents/{incident}' if incident else ''}?{urlencode(owner)}"
 
 
+def deployment_page(cluster: str, application: str, deployment: str) -> str:
+    """Its application's page, with this deployment alone."""
+    return f"{page(cluster, application)}&{urlencode({'deployment': deployment})}#deployments"
+
+
+def filtered(path: str, **filters: str | None) -> str:
+    """A list, or the API, with those filters that are set."""
+    query = urlencode({name: value for name, value in filters.items() if value})
+    return f"{path}?{query}" if query else path
+
+
 def actor_page(dashboard: str, actor: str) -> str:
     """Serve's own page of a replica goes when the replica does. That of its actor stays."""
     return f"{dashboard}/#/actors/{quote(actor, safe='')}"

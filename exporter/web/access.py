@@ -39,8 +39,9 @@ async def _admit(
     given = bearer.credentials.strip().encode() if bearer else _basic_password(request)
     if given and secrets.compare_digest(given, (access.token.get() or "").encode()):
         return None
-    # Basic makes a browser ask for the token, which Swagger UI does better itself.
-    challenge = "Bearer" if "/api/" in request.scope["path"] else 'Basic realm="ray-serve-exporter"'
+    # Basic makes a browser ask for the token. Swagger UI does that better itself, and a refresh must not.
+    by_script = "/api/" in request.scope["path"] or "x-page-refresh" in request.headers
+    challenge = "Bearer" if by_script else 'Basic realm="ray-serve-exporter"'
     detail = "This needs the exporter's token: as a bearer token, or as the password with any user name."
     raise HTTPException(401, detail, {"WWW-Authenticate": challenge})
 

@@ -14,7 +14,8 @@ from exporter.metrics.page import CONTENT_TYPE, page_chunks
 from exporter.polling.fleet import Fleet
 from exporter.web.access import Access
 from exporter.web.api import Error, api_routes
-from exporter.web.pages import page_routes
+from exporter.web.pages.errors import error_page, wants_page
+from exporter.web.pages.routes import page_routes
 from exporter.web.replies import reply, wants_gzip
 from exporter.web.waiting import wait_routes
 
@@ -42,7 +43,7 @@ def create_app(fleet: Fleet, access: Access) -> FastAPI:
     app.include_router(page_routes(fleet))
     app.mount("/swagger-ui/assets", StaticFiles(packages=[("fastapi_swagger", "resources")]))
     app.mount("/static", StaticFiles(packages=[("exporter.web", "static")]))
-    _add_json_errors(app)
+    _add_errors(app)
     return app
 
 
@@ -96,9 +97,11 @@ def _error(
     return JSONResponse(Error(error=text, parameter=parameter).model_dump(), code, headers)
 
 
-def _add_json_errors(app: FastAPI) -> None:
+def _add_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
-    async def refused(_: Request, error: HTTPException) -> Response:
+    async def refused(request: Request, error: HTTPException) -> Response:
+        if wants_page(request):
+            return error_page(request, error.status_code, error.detail, error.headers)
         return _error(error.status_code, error.detail, headers=error.headers)
 
     @app.exception_handler(NotFoundError)
