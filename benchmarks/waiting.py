@@ -70,7 +70,7 @@ def _finished_releases() -> None:
             listed = [
                 each["deployed_app_config"] | {"name": key} for key, each in details["applications"].items()
             ]
-            print(yaml.safe_dump({"applications": json.loads(json.dumps(listed))}), file=config, flush=True)
+            print(yaml.safe_dump({"applications": listed}), file=config, flush=True)
             while not good_polls(exporter.get("/metrics")[1]):
                 time.sleep(0.2)
             commands = [

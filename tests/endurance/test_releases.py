@@ -72,7 +72,7 @@ def test_every_release_gets_its_exit_code_and_is_recorded(pipeline, start_daemon
     assert "CANARY" not in daemon.log()
 
 
-def test_only_the_very_config_counts_however_ray_echoes_it(pipeline):
+def only_the_very_config_counts_however_ray_echoes_it(pipeline, _):
     code = f"file://{pipeline.ray.folder}/absent"
     model = {
         "name": "Model",
@@ -103,7 +103,15 @@ def test_only_the_very_config_counts_however_ray_echoes_it(pipeline):
     assert outcome["status"] == "DEPLOY_FAILED"
 
 
-def a_controller_restart_is_ridden_out(pipeline, daemon):
+def watch_a_store(pipeline, start_daemon):
+    pipeline.submit(pipeline.store("before"))
+    daemon = start_daemon("-a", pipeline.ray.address, "--ray.api-type=all", "--poll.interval=0.5s")
+    Wait("--exporter", daemon.url, "-n", "store").ends(0)
+    return daemon
+
+
+def a_controller_restart_is_ridden_out(pipeline, start_daemon):
+    daemon = watch_a_store(pipeline, start_daemon)
     gate = pipeline.ray.folder / "gate"
     (pipeline.ray.folder / "gated.py").write_text(
         "import os, time, sample_apps\n"
@@ -130,7 +138,7 @@ def a_controller_restart_is_ridden_out(pipeline, daemon):
         wait.ends(0)
 
 
-def a_failure_that_is_mended_and_submitted_again(pipeline, daemon):
+def a_failure_that_is_mended_and_submitted_again(pipeline, _):
     pipeline.outage.touch()
     application = pipeline.store("mended", broken=True)
     pipeline.submit(application)
@@ -145,7 +153,8 @@ def a_failure_that_is_mended_and_submitted_again(pipeline, daemon):
     Wait("-a", pipeline.ray.address).ends(0 if pipeline.old else 1)
 
 
-def a_second_serve_run_is_a_release_where_ray_shows_versions(pipeline, daemon):
+def a_second_serve_run_is_a_release_where_ray_shows_versions(pipeline, start_daemon):
+    daemon = watch_a_store(pipeline, start_daemon)
     run = "import sample_apps; serve.run(sample_apps.worker, name='notebook', route_prefix='/n')"
     for _ in range(2):
         run_driver(pipeline.ray, run, pipeline.old)
@@ -154,13 +163,15 @@ def a_second_serve_run_is_a_release_where_ray_shows_versions(pipeline, daemon):
     assert events == ({"created": 1} if pipeline.old else {"created": 1, "redeployed": 1})
 
 
-def an_application_that_the_config_drops_is_waited_for(pipeline, daemon):
+def an_application_that_the_config_drops_is_waited_for(pipeline, start_daemon):
+    daemon = watch_a_store(pipeline, start_daemon)
     pipeline.submit()
     Wait("--exporter", daemon.url, "--config", pipeline.file).ends(0)
     assert "store" not in pipeline.details()["applications"]
 
 
 STORIES = [
+    only_the_very_config_counts_however_ray_echoes_it,
     an_application_that_the_config_drops_is_waited_for,
     a_controller_restart_is_ridden_out,
     a_failure_that_is_mended_and_submitted_again,
@@ -170,7 +181,4 @@ STORIES = [
 
 @pytest.mark.parametrize("story", STORIES if FULL else STORIES[:1])
 def test_story(pipeline, start_daemon, story):
-    pipeline.submit(pipeline.store("before"))
-    daemon = start_daemon("-a", pipeline.ray.address, "--ray.api-type=all", "--poll.interval=0.5s")
-    Wait("--exporter", daemon.url, "-n", "store").ends(0)
-    story(pipeline, daemon)
+    story(pipeline, start_daemon)
