@@ -22,7 +22,7 @@ _SHAPES = {
     "1,000 applications of 1 deployment": Shape(1000, 1, churn=0),
     "10,000 deployments": Shape(1000, 10, churn=0),
 }
-_RUNS = 5
+_RUNS = 3
 
 
 def waiting() -> None:
@@ -48,7 +48,7 @@ def _run(*arguments: str) -> tuple[float, float]:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
     began, used = time.perf_counter(), cpu()
-    subprocess.run([EXPORTER, *arguments], stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([EXPORTER, *arguments], stdout=subprocess.DEVNULL, check=True, timeout=60)
     return time.perf_counter() - began, cpu() - used
 
 

@@ -44,7 +44,7 @@ def _since(*names: str) -> dict[str, Schema]:
 
 # Each argument has the settings that the next Schema added.
 _OF_APPLICATION = _since(
-    "name route_prefix import_path runtime_env args logging_config",
+    "route_prefix import_path runtime_env args logging_config",
     "",
     "autoscaling_policy external_scaler_enabled",
 )
@@ -68,7 +68,7 @@ _SECTIONS = {
 }
 # Ray leaves the values under these as they are.
 _FREE_FORM = ("args", "user_config", "runtime_env", "autoscaling_config", "autoscaling_policy", "resources")
-_APPLICATION_DEFAULTS = {"name": "default", "route_prefix": "/", "runtime_env": {}, "args": {}}
+_APPLICATION_DEFAULTS = {"route_prefix": "/", "runtime_env": {}, "args": {}}
 _BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on"), 1),
     **dict.fromkeys(("false", "f", "no", "n", "off"), 0),
@@ -117,6 +117,7 @@ def settings_of(application: Config) -> dict[str, Setting]:
     }
     if own.get("route_prefix", "/") is None:
         own["route_prefix"] = "no route"  # the one null that differs from an absent setting
+    own.pop("name", None)  # applications are paired by it
     deployments = own.pop("deployments", None)
     settings = dict(_settings("", own, _OF_APPLICATION))
     for deployment in deployments if isinstance(deployments, list) else ():
