@@ -101,7 +101,7 @@ def _status_timelines() -> list[statetimeline.Panel]:
             DEPLOYMENT_STATUS.timeline(*CHOSEN),
             DEPLOYMENT_STATUS.palette,
             "deployment",
-        ),
+        ).max_data_points(panels.POINTS // 2),
     ]
 
 

@@ -63,19 +63,12 @@ def _over_time() -> timeseries.Panel:
     )
     _by_meaning(graph, FieldColorModeId.SHADES).draw_style(GraphDrawStyle.BARS)
     # A shorter step would spread one event over several bars.
-    return (
-        panels.stacked(graph)
-        .bar_alignment(BarAlignment.BEFORE)
-        .interval("1m")
-        .max_data_points(120)
-        .span(16)
-        .height(12)
-    )
+    return panels.stacked(graph).bar_alignment(BarAlignment.BEFORE).interval("1m").span(16).height(12)
 
 
 def _poll_health() -> list[timeseries.Panel]:
     def per_second(counter: str, key: str) -> str:
-        return f"max by ({key}) (rate({metric(counter)}[$__rate_interval]))"
+        return f"max by ({key}) (rate({metric(counter)}[$__rate_interval]) > 0)"
 
     def worst(values: str) -> dict[str, str]:
         return {panels.in_cluster(): f"topk(10, {values})"}
@@ -87,7 +80,7 @@ def _poll_health() -> list[timeseries.Panel]:
             "Polls",
             "All polls, and the failed ones by reason. Of several exporter replicas, the highest rate shows.",
             "reqps",
-            {"all": f"sum({per_second('polls_total', CLUSTER)})", "{{reason}}": f"{failures} > 0"},
+            {"all": f"sum({per_second('polls_total', CLUSTER)})", "{{reason}}": failures},
         ),
         panels.graph(
             "Poll duration",

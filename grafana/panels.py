@@ -14,6 +14,9 @@ from grafana import states
 
 DATASOURCE = model.DataSourceRef(type_val="prometheus", uid="${datasource}")
 
+# A query's cost grows with its points. These give a step of 30 s for an hour, and of 10 minutes for a day.
+POINTS = 120
+
 Panel = TypeVar(
     "Panel", bargauge.Panel, stat.Panel, statetimeline.Panel, table_panel.Panel, timeseries_panel.Panel
 )
@@ -131,7 +134,7 @@ def timeline(
         .show_value(options.VisibilityMode.AUTO)
         .fill_opacity(80)
         .per_page(20)
-        .max_data_points(360)
+        .max_data_points(POINTS)
         .legend(_legend_below())
         .tooltip(_tooltip(options.TooltipDisplayMode.SINGLE))
     )
@@ -146,7 +149,7 @@ def graph(title: str, description: str, unit: str, queries: Mapping[str, str]) -
         )
         .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.PALETTE_CLASSIC))
         .min(0)
-        .max_data_points(360)
+        .max_data_points(POINTS)
         .show_points(options.VisibilityMode.NEVER)
         .legend(_legend_below())
         .tooltip(_tooltip(options.TooltipDisplayMode.MULTI))

@@ -39,7 +39,12 @@ def _ray(name: str, *matchers: str) -> str:
 
 
 def _sum(labels: str, series: str) -> str:
-    return f"sum by ({labels}) (({series}) {_WATCHED})"
+    """Adds up within each cluster first, which makes the join cheap."""
+    return f"sum by ({labels}) (sum by ({CLUSTER}, {labels}) ({series}) {_WATCHED})"
+
+
+def _each_application(series: str) -> str:
+    return f"(sum by ({APPLICATION}) ({series}) {_WATCHED})"
 
 
 def _rate(name: str, *matchers: str) -> str:
@@ -57,9 +62,9 @@ def by_status() -> str:
 
 def share(protocol: Protocol, codes: str) -> str:
     """The share of the chosen application's requests that have such a status."""
-    every = _sum("", _rate(protocol.counter))
-    some = _sum("", _rate(protocol.counter, _with_status(codes)))
-    return f"({some} or vector(0)) / ({every} > 0)"
+    every = _each_application(_rate(protocol.counter))
+    some = _each_application(_rate(protocol.counter, _with_status(codes)))
+    return f"(sum{some} or vector(0)) / (sum{every} > 0)"
 
 
 def latency(quantile: float) -> str:
@@ -90,15 +95,15 @@ def _recent(protocol: Protocol, *matchers: str) -> str:
 
 def fleet_rate() -> str:
     """Each application's requests a second, over the last five minutes."""
-    return _sum(APPLICATION, f"{_recent(HTTP)} or {_recent(GRPC)}")
+    return _each_application(f"{_recent(HTTP)} or {_recent(GRPC)}")
 
 
 def fleet_share(protocol: Protocol, codes: str) -> str:
     """For each application that had requests in the last five minutes, the share with such a status."""
     every, some = _recent(protocol), _recent(protocol, _with_status(codes))
-    return f"sum by ({APPLICATION}) ({some} or 0 * {every})\n/ ({_sum(APPLICATION, every)} > 0)"
+    return f"sum by ({APPLICATION}) ({some} or 0 * {every})\n/ ({_each_application(every)} > 0)"
 
 
 def fleet_queue() -> str:
     """Each application's requests that wait for a replica."""
-    return _sum(APPLICATION, _ray("deployment_queued_queries", _ANY_APPLICATION))
+    return _each_application(_ray("deployment_queued_queries", _ANY_APPLICATION))
