@@ -20,7 +20,7 @@ groups:
         for: 3m
         labels:
           severity: critical
-          namespace: "{{ $labels.ray_namespace }}"
+          namespace: "{{ with $labels.ray_namespace }}{{ . }}{{ end }}"
         annotations:
           summary: "Requests to {{ $labels.application }} fail on {{ $labels.ray_cluster }}"
           description: >-
@@ -45,7 +45,7 @@ groups:
         for: 5m
         labels:
           severity: critical
-          namespace: "{{ $labels.ray_namespace }}"
+          namespace: "{{ with $labels.ray_namespace }}{{ . }}{{ end }}"
         annotations:
           summary: "Requests to {{ $labels.application }} hang on {{ $labels.ray_cluster }}"
           description: Requests wait without end, or until their clients give up. Next to none gets an answer.
@@ -66,7 +66,7 @@ groups:
         for: 3m
         labels:
           severity: critical
-          namespace: "{{ $labels.ray_namespace }}"
+          namespace: "{{ with $labels.ray_namespace }}{{ . }}{{ end }}"
         annotations:
           summary: "Requests to {{ $labels.application }} break off on {{ $labels.ray_cluster }}"
           description: >-
