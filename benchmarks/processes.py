@@ -87,3 +87,14 @@ def baseline(address: str) -> contextlib.AbstractContextManager[Server]:
 
 def exporter(*flags: str) -> contextlib.AbstractContextManager[Server]:
     return _server([sys.executable, "-m", "exporter", "run", "--web.listen-address=127.0.0.1:PORT", *flags])
+
+
+def exporter_without_history(*flags: str) -> contextlib.AbstractContextManager[Server]:
+    """No flag gives this: an empty --storage.path still keeps history, in memory."""
+    code = (
+        "import runpy, exporter.history.recorder as module; module.Recorder.__call__ = lambda *_: None; "
+        "runpy.run_module('exporter', run_name='__main__')"
+    )
+    return _server(
+        [sys.executable, "-c", code, "run", "--web.listen-address=127.0.0.1:PORT", "--storage.path=", *flags]
+    )

@@ -10,20 +10,33 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from exporter.history import schema
 from exporter.history.backlog import Rows
 from exporter.history.folder import keep_private
-from exporter.history.records import BODIES, EVENT_TABLES, FOREVER, Body, Cluster, Query, Row, Table
+from exporter.history.records import (
+    BODIES,
+    EVENT_TABLES,
+    FOREVER,
+    Body,
+    Cluster,
+    Query,
+    Row,
+    Table,
+    microseconds,
+)
 from exporter.history.schema import LASTING_TABLES, DamagedError
 from exporter.verdict.memory import Memory
-from exporter.verdict.stored import Stored
+from exporter.verdict.stored import LAST_TIME, Stored
 
 _MOST_VALUES = 999  # in one statement, for every SQLite
-_Selected = list[tuple[int, str, int, str | None, int | None, str]]
+_DAMAGE = ("unsupported file format", "Could not decode", "JSON cannot hold")
+_Time = Annotated[int, msgspec.Meta(ge=0, le=microseconds(LAST_TIME))]
+_Selected = list[tuple[_Time, str, int, str | None, _Time | None, str]]
+_Clusters = list[tuple[int, str, str | None, str | None, str]]
 
 
 class Database:
@@ -32,6 +45,7 @@ class Database:
     def __init__(self, path: Path, max_size: int) -> None:
         self._path, self._max_size = path, max_size
         self._batch = max(100, max_size // 2**18)  # rows that are pruned at a time
+        self._idle_readers: list[sqlite3.Connection] = []
         with _damage_named():
             schema.refuse_newer(path)
             keep_private(path)
@@ -45,6 +59,9 @@ class Database:
                 raise
 
     def close(self) -> None:
+        with contextlib.suppress(IndexError):
+            while True:
+                self._idle_readers.pop().close()
         self._connection.close()
 
     @property
@@ -173,13 +190,21 @@ class Database:
         return f"SELECT CAST(json_group_array({columns}) AS BLOB) FROM ({rows})", values
 
     def _read(self, statement: str, values: Mapping[str, Any]) -> bytes:
-        with _damage_named(), contextlib.closing(schema.connect(self._path, "mode=ro")) as connection:
-            text: bytes = connection.execute(statement, values).fetchone()[0]
+        with _damage_named():
+            try:
+                connection = self._idle_readers.pop()
+            except IndexError:
+                connection = schema.connect(self._path, "mode=ro")
+            try:
+                text: bytes = connection.execute(statement, values).fetchall()[0][0]
+            finally:
+                self._idle_readers.append(connection)
         return text
 
     def _load_clusters(self) -> None:
         rows = self._connection.execute("SELECT id, name, namespace, service, address FROM clusters")
-        self._know({Cluster(*fields): id for id, *fields in rows})
+        checked = msgspec.convert(rows.fetchall(), _Clusters)
+        self._know({Cluster(*row[1:]): row[0] for row in checked})
 
     def _know(self, ids: Mapping[Cluster, int]) -> None:
         self._by_id = {id: cluster for cluster, id in ids.items()}
@@ -220,8 +245,11 @@ def _json(body: Stored) -> str:
 def _damage_named() -> Iterator[None]:
     try:
         yield
-    except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
-        # SQLite's other faults, such as a full disk, have subclasses.
-        if isinstance(error, sqlite3.Error) and type(error) is not sqlite3.DatabaseError:
+    except sqlite3.OperationalError as error:  # most of these are the disk's
+        if not str(error).startswith(_DAMAGE):
             raise
-        raise DamagedError(str(error)) from None
+        raise DamagedError from error
+    except sqlite3.ProgrammingError:
+        raise
+    except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise DamagedError from error

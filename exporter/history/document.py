@@ -149,7 +149,7 @@ class Uptime(BaseModel):
         description="The time in each availability, and `unwatched`.",
         examples=[{"serving": 43170, "down": 30}],
     )
-    incidents: int = Field(examples=[1])
+    incidents: int = Field(description="Its own, on clusters that took traffic.", examples=[1])
     mean_seconds_to_recover: float | None = Field(
         description="Of its incidents that ended in a recovery, without time that was not watched."
     )

@@ -25,6 +25,7 @@ class Scope(NamedTuple):
 
     clusters: Set[Cluster] | None = None
     application: str | None = None
+    narrowed: bool = True  # if not, the application is on no other cluster, which spares a query their list
 
 
 class Window(NamedTuple):
@@ -53,24 +54,20 @@ class History:
         """Knows clusters and applications that are gone, too. Raises NotFoundError."""
         if cluster is None and application is None:
             return Scope()
-        snapshot, views = Snapshot(self._store), self._views()
-        clusters = snapshot.clusters().union(Cluster.of(view.target) for view in views)
+        snapshot = Snapshot(self._store)
+        clusters = snapshot.clusters()
+        # The history knows a cluster, and its applications, only once a poll has ended.
         if cluster is not None:
-            clusters = {each for each in clusters if each.goes_by(cluster)}
-            if not clusters:
-                raise NotFoundError("cluster", cluster)
+            clusters = {each for each in clusters if each.goes_by(cluster)} or self._watched(cluster)
         if application is not None:
-            having = clusters & snapshot.clusters_with(application)
-            if not having:  # it may be on a cluster that has not answered yet
-                views = [view for view in views if Cluster.of(view.target) in clusters]
-                having = {Cluster.of(view.target) for view in select(views, None, application)}
+            having = clusters & snapshot.clusters_with(application) or self._watched(cluster, application)
             owners = {each.owner for each in having}
-            clusters = {each for each in clusters if each.owner in owners}
-        return Scope(clusters, application)
+            clusters = {each for each in clusters | having if each.owner in owners}
+        return Scope(clusters, application, narrowed=cluster is not None)
 
     def events(self, scope: Scope, window: Window, withheld: str | None) -> doc.Events:
         rows, cursor = _page(Snapshot(self._store).events(_query(scope, window)), window)
-        events = [parts.event(row, withheld is None) for row in rows]
+        events = [parts.event(row, withheld is None) for row in rows if row.body.is_known]
         return doc.Events(events=events, truncated=bool(cursor), next_cursor=cursor)
 
     def releases(self, scope: Scope, window: Window, withheld: str | None) -> doc.Releases:
@@ -84,7 +81,11 @@ class History:
         snapshot, query = Snapshot(self._store), _query(scope, window)
         rows = snapshot.select("incidents", query)
         if scope.application is not None:
-            rows = first(rows + snapshot.select("incidents", query._replace(application=None)), query)
+            rows = first(
+                rows
+                + snapshot.select("incidents", query._replace(clusters=scope.clusters, application=None)),
+                query,
+            )
         rows, cursor = _page(rows, window)
         return doc.Incidents(
             incidents=[parts.incident(row, snapshot.now, withheld is None) for row in rows],
@@ -142,12 +143,18 @@ class History:
             storage=self.storage(),
         )
 
+    def _watched(self, cluster: str | None, application: str | None = None) -> set[Cluster]:
+        views = self._views()
+        if cluster is not None and application is not None:  # the cluster may be one that is gone
+            views, cluster = [view for view in views if Cluster.of(view.target).goes_by(cluster)], None
+        return {Cluster.of(view.target) for view in select(views, cluster, application)}
+
 
 def _query(scope: Scope, window: Window) -> Query:
     """It asks for one row more than the page holds, to learn whether there is another page."""
     application = ... if scope.application is None else scope.application
     query = Query(
-        scope.clusters,
+        scope.clusters if scope.narrowed else None,
         application,
         microseconds(window.since),
         microseconds(window.until),

@@ -105,7 +105,8 @@ class Recorder:
             id = _next_id()
             if event.exits:
                 self._revisable[_revision_key(event)] = id
-            in_trouble = view.verdict.open_incident(event.application)
+            incident = view.verdict.incidents.get(event.application)
+            in_trouble = incident and (incident.ended is None or incident.ended >= event.time)
             routine = event.kind in _ROUTINE and not (event.exits or in_trouble)
             yield "routine_events" if routine else "events", self._event(event, id)
         for event in news.revised_events:
@@ -119,10 +120,12 @@ class Recorder:
     def _incident(self, view: ClusterView, incident: Incident) -> Row[Body]:
         name, ended = incident.application, incident.ended
         deleted = name is not None and (name not in view.verdict.applications or _is_deleting(view, name))
-        if view.removed:  # which is no recovery
-            record = IncidentRecord(StoredIncident.of(incident._replace(ended=None)))
-        else:
-            record = IncidentRecord(StoredIncident.of(incident), deleted and ended is not None)
+        record = IncidentRecord(
+            # To be no longer watched is no recovery.
+            incident=StoredIncident.of(incident._replace(ended=None) if view.removed else incident),
+            deleted=deleted and ended is not None and not view.removed,
+            counts=view.target.traffic_ratio > 0 or incident.severity == "critical",
+        )
         until = None if ended is None else microseconds(ended)
         return Row(microseconds(incident.started), incident.id, self._cluster, name, until, record)
 

@@ -8,7 +8,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 from exporter.discovery.target import Target
 from exporter.serve.placements import Placement
 from exporter.serve.tracebacks import Error
-from exporter.tracking.events import Event, Exit
+from exporter.tracking.events import KINDS, Event, Exit
 from exporter.verdict.model import Availability
 from exporter.verdict.stored import Stored, StoredChange, StoredIncident, StoredRelease
 
@@ -91,6 +91,11 @@ class StoredEvent(Stored, frozen=True):
         exits, changes = map(StoredExit.of, event.exits), map(StoredChange.of, event.changes)
         return cls(event.kind, event.number, event.deployment, tuple(exits), tuple(changes))
 
+    @property
+    def is_known(self) -> bool:
+        """A later release may have stored a kind that this one lacks."""
+        return self.kind in KINDS
+
     def restore(self, time: float, application: str | None) -> Event:
         exits = tuple(each.restore() for each in self.exits)
         changes = tuple(each.restore() for each in self.changes)
@@ -100,6 +105,7 @@ class StoredEvent(Stored, frozen=True):
 class IncidentRecord(Stored, frozen=True):
     incident: StoredIncident
     deleted: bool = False  # that is how it ended
+    counts: bool = True  # its cluster took traffic
 
 
 class StoredSpan(Stored, frozen=True):
@@ -153,12 +159,14 @@ class Query(NamedTuple):
     limit: int = FOREVER
     oldest: bool = False  # the limit keeps the oldest rows, not the newest
 
-    def wants(self, row: Row[Body]) -> bool:
-        """The clusters aside."""
+    def covers(self, row: Row[Body]) -> bool:
+        """Whether the row has the owner, and the id, that are asked for."""
         return (
-            self.application in (..., row.application)
-            and (row.until is None or row.until > self.since)
-            and row.time <= self.until
-            and row.key < self.before
+            (self.clusters is None or row.cluster in self.clusters)
+            and self.application in (..., row.application)
             and self.id in (None, row.id)
         )
+
+    def in_period(self, row: Row[Body]) -> bool:
+        lasted = row.until is None or row.until > self.since
+        return lasted and row.time <= self.until and row.key < self.before

@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+from collections.abc import Iterator
 from pathlib import Path
 
 from exporter.history.records import BODIES, EVENT_TABLES, Table
@@ -21,7 +22,11 @@ class DamagedError(Exception):
 
 def connect(path: Path, options: str) -> sqlite3.Connection:
     return sqlite3.connect(
-        f"{path.absolute().as_uri()}?{options}", uri=True, timeout=1, check_same_thread=False
+        f"{path.absolute().as_uri()}?{options}",
+        uri=True,
+        timeout=1,
+        check_same_thread=False,
+        cached_statements=16,
     )
 
 
@@ -38,45 +43,42 @@ def refuse_newer(path: Path) -> None:
 def prepare(connection: sqlite3.Connection) -> None:
     """Lays out an empty file, and checks one that is not."""
     statements = _statements()
-    present = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-    if present and not present.issuperset(statements):
-        raise DamagedError("tables are missing")
+    present = {statement for (statement,) in connection.execute("SELECT sql FROM sqlite_master")}
+    if not present:
+        connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+    elif not present.issuperset(statements):
+        raise DamagedError("it lacks a table or an index")
     # With these, a killed process loses nothing that it wrote, and a power cut damages nothing.
     connection.executescript(
-        "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
         "PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;"
     )
     if not present:
-        script = "".join(f"{statement};" for statement in statements.values())
+        script = "".join(f"{statement};" for statement in statements)
         connection.executescript(f"BEGIN; {script} PRAGMA user_version = {FORMAT}; COMMIT;")
 
 
-def _statements() -> dict[str, str]:
-    statements = {
-        "clusters": "CREATE TABLE clusters "
+def _statements() -> list[str]:
+    """SQLite keeps their text, so a change to one is a new format."""
+    return [
+        "CREATE TABLE clusters "
         "(id INTEGER PRIMARY KEY, name TEXT NOT NULL, namespace TEXT, service TEXT, address TEXT NOT NULL)",
         # `until` is null while the cluster is watched.
-        "memories": "CREATE TABLE memories (cluster TEXT PRIMARY KEY, until INTEGER, body TEXT NOT NULL)",
-        "heartbeat": "CREATE TABLE heartbeat (id INTEGER PRIMARY KEY, time INTEGER NOT NULL)",
-    }
-    for table in BODIES:
-        statements |= _of_table(table)
-    statements["incidents_by_id"] = "CREATE INDEX incidents_by_id ON incidents (id)"
-    return statements
+        "CREATE TABLE memories (cluster TEXT PRIMARY KEY, until INTEGER, body TEXT NOT NULL)",
+        "CREATE TABLE heartbeat (id INTEGER PRIMARY KEY, time INTEGER NOT NULL)",
+        *(statement for table in BODIES for statement in _of_table(table)),
+        "CREATE INDEX incidents_by_id ON incidents (id)",
+    ]
 
 
-def _of_table(table: Table) -> dict[str, str]:
-    lasts = table in LASTING_TABLES
-    order = "time, id, until" if lasts else "time, id"
-    indexes = {
-        "by_cluster": f"(cluster, {order})",
-        "by_application": f"(application, {order})",
-        "by_both": f"(cluster, application, {order})",
-    }
-    if lasts:
-        indexes["open"] = "(until) WHERE until IS NULL"
-    return {
-        table: f"CREATE TABLE {table} (time INTEGER, id TEXT, cluster INTEGER NOT NULL, application TEXT, "
-        "until INTEGER, body TEXT NOT NULL, PRIMARY KEY (time, id)) WITHOUT ROWID",
-        **{f"{table}_{name}": f"CREATE INDEX {table}_{name} ON {table} {on}" for name, on in indexes.items()},
-    }
+def _of_table(table: Table) -> Iterator[str]:
+    yield (
+        f"CREATE TABLE {table} (time INTEGER, id TEXT, cluster INTEGER NOT NULL, application TEXT, "
+        "until INTEGER, body TEXT NOT NULL, PRIMARY KEY (time, id)) WITHOUT ROWID"
+    )
+    order = "time, id, until" if table in LASTING_TABLES else "time, id"
+    yield f"CREATE INDEX {table}_by_cluster ON {table} (cluster, {order})"
+    yield f"CREATE INDEX {table}_by_application ON {table} (application, {order})"
+    yield f"CREATE INDEX {table}_by_both ON {table} (cluster, application, {order})"
+    if table in LASTING_TABLES:
+        yield f"CREATE INDEX {table}_open ON {table} (until) WHERE until IS NULL"

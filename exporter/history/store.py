@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent import futures
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -23,9 +23,9 @@ from exporter.tracking.tracker import LOST_FOR_GOOD
 from exporter.verdict.memory import Memorizer, Memory
 from exporter.verdict.view import ClusterView
 
-WRITE_EVERY = 1.0
+_WRITE_EVERY, _RETRY_EVERY = 1.0, 3.0
 SLOW_AFTER = 5.0
-_READ_TIMEOUT = 2.0
+_LAST_WRITE_TIME = 2.0
 _EXPIRE_EVERY = 60
 _PRUNING_TIME = 0.3
 _T = TypeVar("_T")
@@ -38,7 +38,7 @@ class Store:
 
     def __init__(self, settings: StorageSettings, clock: Callable[[], float] = time.time) -> None:
         self.settings, self.clock = settings, clock
-        self.backlog = Backlog()
+        self.backlog, self._started = Backlog(), clock()
         self._disk = Disk(settings.folder, settings.max_size) if settings.folder else None
         self._recalled: dict[str, bytes] | None = None
         self._views: dict[str, ClusterView] = {}  # those whose memory may have changed
@@ -49,7 +49,7 @@ class Store:
         self._writing_since: float | None = None
         self._told: Fault | None = None
         self._readers = futures.ThreadPoolExecutor(4, "history-reader")
-        self._overdue_read: futures.Future[object] | None = None
+        self._overdue_read: futures.Future[Any] | None = None
         self._stopping, self._tried = threading.Event(), threading.Event()
         self._writer = threading.Thread(target=self._keep_writing, name="history-writer", daemon=True)
 
@@ -68,7 +68,7 @@ class Store:
         """Writes what is left, unless the disk hangs."""
         self._stopping.set()
         if self._writer.is_alive():
-            self._writer.join(_READ_TIMEOUT)
+            self._writer.join(_LAST_WRITE_TIME)
 
     def tick(self) -> None:
         """Bounds the backlog and tells the log, which a writer that hangs could not."""
@@ -95,7 +95,8 @@ class Store:
 
     def recall(self, key: str) -> Memory | None:
         """What the last process knew of a cluster. It is given once."""
-        body = self._recalled.pop(key, None) if self._recalled else None
+        recent = self.clock() - self._started < LOST_FOR_GOOD
+        body = self._recalled.pop(key, None) if self._recalled and recent else None
         with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
             return msgspec.json.decode(body, type=Memory) if body else None
         return None
@@ -112,9 +113,9 @@ class Store:
             return None
         future = self._readers.submit(reading, database)
         try:
-            return future.result(_READ_TIMEOUT)
+            return future.result(SLOW_AFTER)
         except futures.TimeoutError:
-            self._overdue_read = future  # type: ignore[assignment]
+            self._overdue_read = future
         except DamagedError:
             disk.damaged = database
         except sqlite3.Error as error:
@@ -133,19 +134,25 @@ class Store:
             self._memorize()
             database = self._disk.open()
             if self._recalled is None:
-                self._recalled = database.memories(microseconds(self.clock() - LOST_FOR_GOOD))
+                stored = database.memories(microseconds(self.clock() - LOST_FOR_GOOD))
+                # If the disk came late, this process already knows better.
+                self._recalled = {key: stored[key] for key in stored.keys() - self._unwritten_memories.keys()}
             self._write_to(database)
             self._prune(database)
         self._writing_since = None
 
+    def close(self) -> None:
+        """Lets go of the folder, without a last write."""
+        if self._disk:
+            self._disk.close()
+
     def _keep_writing(self) -> None:
-        assert self._disk
         self.write()
         self._tried.set()
-        while not self._stopping.wait(WRITE_EVERY):
+        while not self._stopping.wait(_RETRY_EVERY if self._fault() else _WRITE_EVERY):
             self.write()
         self.write()
-        self._disk.close()
+        self.close()
 
     def _memorize(self) -> None:
         for key in list(self._views):

@@ -20,6 +20,7 @@ _EVENTS_AT_EACH_END = 2500
 _REPLICAS_AT_EACH_END = 50
 _MOST_RELEASES = 50
 _MOST_SPANS = 5000
+_TOLD_BY_A_RELEASE = ("created", "redeployed")
 _ENDINGS = {
     "recovered": "Fine again, after {}.",
     "deleted": "Ended after {}, because the application was deleted or is no longer expected.",
@@ -42,7 +43,7 @@ def incident_detail(snapshot: Snapshot, row: Row[IncidentRecord], withheld: str 
     watched = snapshot.select("spans", during._replace(application=None))
     period = max(row.time, snapshot.oldest), end
     unwatched = availability.gaps(availability.stretches(watched, period), period)
-    phases = sorted([*(each.time for each in releases), *(until for _, until in unwatched)])
+    phases = sorted([*(each.time for each in releases), *(since for since, _ in unwatched)])
 
     entries = [
         *(
@@ -87,9 +88,9 @@ def _events(snapshot: Snapshot, during: Query) -> tuple[list[Row[StoredEvent]], 
 def _added_up(events: Sequence[Row[StoredEvent]], phases: Sequence[int]) -> Iterator[doc.Entry]:
     groups = defaultdict(list)
     for row in events:
-        if row.body.kind not in ("created", "redeployed"):  # the release tells of those
+        if row.body.is_known and row.body.kind not in _TOLD_BY_A_RELEASE:
             groups[
-                bisect.bisect(phases, row.time), row.application, row.body.deployment, row.body.kind
+                bisect.bisect_left(phases, row.time), row.application, row.body.deployment, row.body.kind
             ].append(row)
     for (_, application, deployment, kind), rows in groups.items():
         count = sum(row.body.number for row in rows)
@@ -106,7 +107,7 @@ def _availabilities(snapshot: Snapshot, during: Query, phases: Sequence[int]) ->
     groups = defaultdict(list)
     for each in availability.stretches(rows, (during.since + 1, during.until)):
         if each.span.availability != "serving":
-            groups[bisect.bisect(phases, each.start), each.span.availability].append(each)
+            groups[bisect.bisect_left(phases, each.start), each.span.availability].append(each)
     for (_, kind), found in groups.items():
         total = duration(seconds(sum(each.end - each.start for each in found)))
         how_long = f"for {total}" if len(found) == 1 else f"{len(found)} times, for {total} in all"

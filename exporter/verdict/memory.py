@@ -9,7 +9,8 @@ from itertools import islice
 import msgspec
 
 from exporter.serve.placements import Placement, Placements
-from exporter.serve.snapshot import Application, Controller, Message
+from exporter.serve.problems import REASONS
+from exporter.serve.snapshot import FAILED_STATUSES, Application, Autoscaling, Controller, Deployment, Message
 from exporter.tracking.applications import NOTHING_YET
 from exporter.tracking.clock import NEVER, Moment, Since
 from exporter.tracking.deployments import UNSEEN
@@ -25,14 +26,17 @@ from exporter.tracking.state import (
 from exporter.verdict.incidents import REOPENS_WITHIN
 from exporter.verdict.kinds import KINDS
 from exporter.verdict.model import Condition, Diagnosis, Incident, Upgrade, Verdict
-from exporter.verdict.stored import Stored, StoredDiagnosis, StoredIncident, StoredRelease
+from exporter.verdict.stored import Stored, StoredDiagnosis, StoredIncident, StoredRelease, WallTime
 from exporter.verdict.view import ClusterView
 
-_HIDDEN_REPLICAS_KEPT = 20
+# Enough to ask Ray whether a deployment serves, should Ray hide it. Each costs memory in a large fleet.
+_REPLICAS_KEPT, _HIDDEN_REPLICAS_KEPT = 2, 20
+# Stands for what Ray last said, of which only the lower bound matters once the replicas are found dead.
+_WANTING = [Deployment(status="UNKNOWN", autoscaling=Autoscaling(least, 1, None, {})) for least in (0, 1)]
 
 
 class _Since(Stored, frozen=True):
-    time: float
+    time: WallTime
     at_least: bool = False
 
     @classmethod
@@ -55,7 +59,8 @@ class _Replica(Stored, frozen=True):
 class _Deployment(Stored, frozen=True):
     served: bool = False
     scaled_to_zero: bool = False
-    hidden_replicas: tuple[_Replica, ...] = ()
+    may_scale_to_zero: bool = False
+    replicas: tuple[_Replica, ...] = ()  # some of the live ones
 
 
 class _Failure(Stored, frozen=True):
@@ -89,9 +94,9 @@ class Memory(Stored, frozen=True):
     address: str  # another address under the same name is another cluster
     controller: str | None = None
     applications: dict[str, _Application] = msgspec.field(default_factory=dict)
-    lost: dict[str, float] = msgspec.field(default_factory=dict)
+    lost: dict[str, WallTime] = msgspec.field(default_factory=dict)
     expected: tuple[str, ...] = ()
-    pending_since: float | None = None
+    pending_since: WallTime | None = None
     conditions: tuple[_Condition, ...] = ()
     incidents: tuple[StoredIncident, ...] = ()
 
@@ -107,7 +112,9 @@ class Memorizer:
         """Says whether the memory has changed."""
         before, states = self.memory, view.state.applications
         applications = {
-            name: before.applications[name] if self._states.get(name) is state else _application(state)
+            name: before.applications[name]
+            if self._states.get(name) is state
+            else _application(state, before.applications.get(name))
             for name, state in states.items()
             if not state.gone
         }
@@ -166,13 +173,18 @@ def _memory(view: ClusterView, applications: dict[str, _Application]) -> Memory:
     )
 
 
-def _application(state: ApplicationState) -> _Application:
+def _application(state: ApplicationState, before: _Application | None) -> _Application:
+    known = before.deployments if before else {}
     release = state.release
     may_go_on = release and release.result in ("in_progress", "failed")
     return _Application(
         source=state.seen.source,
         version=state.version,
-        deployments={name: _deployment(each) for name, each in state.deployments.items() if not each.gone},
+        deployments={
+            name: _deployment(each, known.get(name))
+            for name, each in state.deployments.items()
+            if not each.gone
+        },
         is_new=state.is_new and not state.deployments,
         deleting=state.seen.status == "DELETING",
         failure=_failure(state.failure, state.problem) if state.failure else None,
@@ -191,15 +203,25 @@ def _failure(failure: Failure, problem: Problem | None) -> _Failure:
     )
 
 
-def _deployment(state: DeploymentState) -> _Deployment:
-    hidden = state.placements.of(islice(state.live, _HIDDEN_REPLICAS_KEPT)) if state.hiding else ()
-    replicas = tuple(_Replica(**each._asdict()) for each in hidden)
-    return _Deployment(state.capacity.served, state.target == 0, replicas)
+def _deployment(state: DeploymentState, before: _Deployment | None) -> _Deployment:
+    replicas = before.replicas if before else ()
+    if state.hiding:
+        hidden = state.placements.of(islice(state.live, _HIDDEN_REPLICAS_KEPT))
+        replicas = tuple(_Replica(**each._asdict()) for each in hidden)
+    # The same ones stay for as long as they live, so that scaling seldom changes the memory.
+    elif len(replicas) != min(len(state.live), _REPLICAS_KEPT) or any(
+        each.replica not in state.live for each in replicas
+    ):
+        live = state.placements.of(islice(state.live, _REPLICAS_KEPT))
+        replicas = tuple(_Replica(each.replica, each.actor) for each in live)
+    bounds = state.seen.autoscaling
+    may_scale_to_zero = bounds is not None and bounds.min_replicas == 0
+    return _Deployment(state.capacity.served, state.target == 0, may_scale_to_zero, replicas)
 
 
 def _recall_application(name: str, stored: _Application, now: Moment) -> ApplicationState:
     failure = problem = None
-    if failed := stored.failure:
+    if (failed := stored.failure) and failed.first_status in FAILED_STATUSES:
         failure = Failure(
             first_status=failed.first_status,
             began=failed.began.restore(now),
@@ -207,7 +229,7 @@ def _recall_application(name: str, stored: _Application, now: Moment) -> Applica
             since=failed.since.restore(now),
         )
         told = failed.problem.restore()
-        if told.reason:
+        if told.reason and told.reason in REASONS:
             message = told.error.text if told.error else ""
             problem = Problem(told.reason, message, told.error, told.deployment, failure.since)
     status = "DELETING" if stored.deleting else "UNKNOWN"
@@ -233,16 +255,17 @@ def _recall_application(name: str, stored: _Application, now: Moment) -> Applica
 
 
 def _recall_deployment(stored: _Deployment, version: str | None, problem: Problem | None) -> DeploymentState:
-    hidden = [Placement(**msgspec.structs.asdict(each)) for each in stored.hidden_replicas]
+    replicas = [Placement(**msgspec.structs.asdict(each)) for each in stored.replicas]
     return UNSEEN._replace(
+        seen=_WANTING[0 if stored.may_scale_to_zero else 1] if replicas else UNSEEN.seen,
         version=version,
-        live={placement.replica: "open" for placement in hidden},
-        placements=Placements.pack(hidden),
+        live={placement.replica: "open" for placement in replicas},
+        placements=Placements.pack(replicas),
         target=0 if stored.scaled_to_zero else None,
         problem=problem,
         capacity=Capacity(served=stored.served),
-        # They are asked about with the first answer.
-        hiding=Hiding(ask_at=-NEVER, alive_until=NEVER) if hidden else None,
+        # If the first answer hides them, they are asked about at once.
+        hiding=Hiding(ask_at=-NEVER, alive_until=NEVER) if replicas else None,
     )
 
 

@@ -5,15 +5,18 @@ fields with defaults, and must keep reading these. Errors and values in them are
 leave exporter/serve.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from exporter.serve.changes import Change
 from exporter.serve.tracebacks import Error
 from exporter.tracking.state import Release, ReleaseResult
 from exporter.verdict.kinds import Severity
 from exporter.verdict.model import Availability, Diagnosis, Incident
+
+LAST_TIME = 2**37  # in the year 6325; a later time is damage, and could not be shown
+WallTime = Annotated[float, Meta(ge=0, le=LAST_TIME)]
 
 
 class Stored(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -51,9 +54,9 @@ class StoredChange(Stored, frozen=True):
 
 
 class StoredRelease(Stored, frozen=True):
-    started: float
+    started: WallTime
     result: ReleaseResult
-    ended: float | None = None
+    ended: WallTime | None = None
     first: bool = False
     changes: tuple[StoredChange, ...] = ()
     config_id: str | None = None
@@ -78,8 +81,8 @@ class StoredRelease(Stored, frozen=True):
 class StoredIncident(Stored, frozen=True):
     id: str
     application: str | None
-    started: float
-    ended: float | None
+    started: WallTime
+    ended: WallTime | None
     availability: Availability
     severity: Severity
     conditions: tuple[str, ...]

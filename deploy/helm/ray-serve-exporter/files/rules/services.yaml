@@ -14,3 +14,20 @@ groups:
               and on (ray_namespace, ray_cluster) rayserve_controller_up == 1
             )
           )
+
+      # 1 while an application is serving or degraded, and 0 while it is down. Absent while it is starting or
+      # unknown (as while DELETING), while its cluster takes no traffic, and while no exporter sees it.
+      - record: ray_cluster:rayserve_application_available
+        expr: |
+          1 - max by (ray_namespace, ray_service, ray_cluster, application) (
+            rayserve_application_availability{availability="down"}
+            and ignoring (application, availability) rayserve_controller_up == 1
+            and ignoring (application, availability) rayserve_cluster_traffic_ratio > 0
+            unless ignoring (availability) rayserve_application_availability{availability=~"starting|unknown"} == 1
+          )
+
+      # The same, with the clusters of a RayService as one. Any other cluster keeps its name.
+      - record: ray_service:rayserve_application_available
+        expr: |
+          min without (ray_cluster) (ray_cluster:rayserve_application_available{ray_service!=""})
+          or ray_cluster:rayserve_application_available{ray_service=""}
