@@ -69,10 +69,13 @@ class Backlog:
             self._sizes[table] -= _size(row)
 
     def _shed(self, table: Table, size: int) -> None:
-        for key in list(self._unwritten[table]):
+        rows = list(self._unwritten[table].values())
+        if table == "spans":  # a cluster's own say when it was watched, so they go last
+            rows.sort(key=lambda row: row.application is None)
+        for row in rows:
             if self._sizes[table] <= size:
                 break
-            self._remove(table, key)
+            self._remove(table, row.key)
             self.dropped += 1
 
 

@@ -132,7 +132,9 @@ class Database:
                 spared = connection.execute(
                     f"SELECT time FROM {table} ORDER BY time DESC LIMIT 1 OFFSET ?", [5 * self._batch]
                 ).fetchone()
-                if spared and self._remove(table, spared[0] + 1, FOREVER):
+                # Without a cluster's own spans, its incidents would seem not to have been watched.
+                only = "application IS NOT NULL" if table == "spans" else "1"
+                if spared and self._remove(table, spared[0] + 1, FOREVER, only):
                     return True
             return any(self._remove(table, FOREVER, FOREVER) for table in BODIES)
 
@@ -226,8 +228,8 @@ class Database:
             statement = f"REPLACE INTO {table} VALUES {', '.join([marks] * len(some))}"
             self._connection.execute(statement, list(chain.from_iterable(some)))
 
-    def _remove(self, table: Table, began_before: int, ended_before: int) -> int:
-        oldest = f"SELECT time, id FROM {table} WHERE time < ? AND until < ? ORDER BY time, id LIMIT ?"
+    def _remove(self, table: Table, began_before: int, ended_before: int, only: str = "1") -> int:
+        oldest = f"SELECT time, id FROM {table} WHERE time < ? AND until < ? AND {only} ORDER BY 1, 2 LIMIT ?"
         return self._connection.execute(
             f"DELETE FROM {table} WHERE (time, id) IN ({oldest})", [began_before, ended_before, self._batch]
         ).rowcount

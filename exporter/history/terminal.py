@@ -41,7 +41,7 @@ def incident_text(incident: doc.IncidentDetail) -> str:
     lines = _incident(incident, with_cluster=True)
     if release := incident.release:
         heading, *changes = _release(release, with_cluster=False)
-        lines += ["", f"Released before it, at {_moment(release.started)}: {heading}", *changes]
+        lines += ["", f"Before it, at {_moment(release.started)}: {heading}", *changes]
     lines = [_wrapped(line, 0) for line in lines]
     items = [(entry.time, [_entry(entry)]) for entry in incident.timeline]
     lines += ["", *_by_day(items)]

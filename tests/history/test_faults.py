@@ -216,6 +216,17 @@ def test_the_size_is_bounded_and_scaling_pushes_out_no_incident_nor_its_timeline
     assert (process.folder / DATABASE).stat().st_size < 1.2 * 2**20
 
 
+@pytest.mark.parametrize("on_disk", [True, False])
+def test_a_flood_of_outages_makes_no_earlier_time_seem_unwatched(tmp_path, monkeypatch, on_disk):
+    monkeypatch.setattr("exporter.history.backlog._KEPT", 400_000)
+    process = Process(tmp_path if on_disk else None, max_size=2**20).see(fine(), None, fine())
+    for turn in range(40):
+        members = (deployment(replicas=[f"r{turn}"][: turn % 2], target=1),)
+        process.see(answer(*(app(f"app{number}", *members) for number in range(100))))
+    assert len(process.history.spans(process.history.scope(application="app0"), START + 2, process.time)) < 39
+    assert process.ask("report", since=START + 2).unwatched == []
+
+
 def test_files_are_for_their_owner_alone_even_after_a_volume_widened_them(process):
     assert process.folder.stat().st_mode & 0o777 == 0o700
     for _ in range(2):

@@ -195,13 +195,12 @@ def test_availability_leaves_out_starting_deleting_and_what_is_not_known(process
 
 def test_a_process_that_was_suspended_was_not_watching(process):
     process.see(fine(), broken(), broken()).see(broken(), after=3600).see(fine("b"))
-    process.see(fine("b"), after=70)
     assert spans(process, application="shop")[2:5] == [
         (4, 6, "down", True),
         (6, 3606, "unwatched", False),
         (3606, 3608, "down", True),
     ]
-    assert uptime(process).mean_seconds_to_recover == process.detail().seconds - 3600
+    assert uptime(process).mean_seconds_to_recover == 4
     assert "Not watched for 1h." in [each.text for each in process.detail().timeline]
 
 
@@ -234,6 +233,18 @@ def test_removing_a_cluster_ends_what_was_open_and_is_no_recovery(process):
     assert [each.result for each in process.ask("releases").releases] == ["unknown"]
     assert spans(process)[-1] == (6, 16, "unwatched", False)
     assert uptime(process).mean_seconds_to_recover is None
+
+
+@pytest.mark.parametrize("name", ["a\0b", "'); DROP TABLE events; --", '"\\', "店\u2028", "1e3", "null"])
+def test_odd_names_and_values_come_back_as_they_were(process, name):
+    config = {"name": name, "import_path": "a:b", "args": {"big": 10**400, "deep": [[{"x": 1e308}]]}}
+    process.see(fine(name=name))
+    process.see_each(broken(name, deployed_app_config=config), write=False)
+    before = process.events(application=name), process.detail(application=name)
+    process.write()
+    process.write()
+    assert (process.events(application=name), process.detail(application=name)) == before
+    assert before[1].application == name
 
 
 @given(

@@ -57,6 +57,14 @@ def test_an_incident_outlives_sigkill_and_its_alert_does_not_notify_again(stack,
         (before["id"], before["started"], None)
     ]
 
+    # Long enough for an alert that had begun anew to resolve, or to fire again.
+    later = time.time() + 150 / SPEED
+    wait_until(lambda: pager.query(f"timestamp(rayserve_up) > {later}"), 300)
+    assert [told for told in pager.told() if told[2] == "critical"] == [
+        ("firing", "ApplicationDown", "critical")
+    ]
+    assert pager.query('ALERTS{alertname="RayServeApplicationDown", alertstate="firing"}')
+
     outage.unlink()
     mended = time.time()
     deploy("2")

@@ -17,7 +17,7 @@ groups:
 
       # 1 while an application is serving or degraded, and 0 while it is down. Absent while it is starting or
       # unknown (as while DELETING), while its cluster takes no traffic, and while no exporter sees it.
-      - record: ray_cluster:rayserve_application_available
+      - record: ray_cluster:rayserve_application_availability:up
         expr: |
           1 - max by (ray_namespace, ray_service, ray_cluster, application) (
             rayserve_application_availability{availability="down"}
@@ -27,7 +27,7 @@ groups:
           )
 
       # The same, with the clusters of a RayService as one. Any other cluster keeps its name.
-      - record: ray_service:rayserve_application_available
+      - record: ray_service:rayserve_application_availability:up
         expr: |
-          min without (ray_cluster) (ray_cluster:rayserve_application_available{ray_service!=""})
-          or ray_cluster:rayserve_application_available{ray_service=""}
+          min without (ray_cluster) (ray_cluster:rayserve_application_availability:up{ray_service!=""})
+          or ray_cluster:rayserve_application_availability:up{ray_service=""}
