@@ -52,8 +52,10 @@ def history() -> None:
         print(f"\n| {CLUSTERS:,} clusters, {EVENTS:,} stored events ({size:.0f} MB) | Result |\n|---|---|")
         with processes.exporter(watch, keep) as keeping, processes.exporter_without_history(watch) as without:
             ours, theirs = _cpu_for_a_poll(keeping, without)
+            memory = f"{keeping.peak_megabytes():.0f} MB against {without.peak_megabytes():.0f} MB"
         figures = f"{ours * 1000:.3f} ms against {theirs * 1000:.3f} ms: {ours / theirs - 1:+.1%}"
         print(f"| CPU for a poll, against no history at all | {figures} |", flush=True)
+        print(f"| Peak memory, likewise | {memory} |")
         starts = [(_start(watch, keep), _start(watch, "--storage.path=")) for _ in range(3)]
         ours, theirs = map(median, zip(*starts, strict=True))
         print(f"| A start after SIGKILL, against one with no store | {ours:.2f} s against {theirs:.2f} s |")
