@@ -63,7 +63,7 @@ def history():
     yield from scripted("disagree", Cluster({0: answer(app("shop", deployment()))}), instance="b", start=5)
     yield from scripted("upgrade", Cluster({0: WELL}, ACTIVE), Cluster({0: None}, PENDING), well)
     yield from scripted("namesakes", after_a_minute(DOWN), after_a_minute(WELL, namespace="prod"))
-    yield from scripted("brief", Cluster({0: WELL, 100: FAILED, 115: WELL}))
+    yield from scripted("brief", Cluster({0: WELL, 100: FAILED, 115: WELL}), stop=1800)
     odd = answer(
         app(ODD_NAME, deployment(ODD_NAME, "ab")), app("a.c", deployment()), app("abc", deployment())
     )
@@ -167,7 +167,7 @@ def shown(viewer, name):
 
 
 def test_a_brief_failure_shows_in_a_timeline_of_a_whole_day(viewer):
-    day = viewer.choosing(job="brief").between(EPOCH - 86400, EPOCH + 600)
+    day = viewer.choosing(job="brief").between(EPOCH - 86400, EPOCH + 1800)
     assert shown(day, "fleet/Application status") == {"RUNNING", "DEPLOY_FAILED"}
 
 
