@@ -78,6 +78,9 @@ def test_gauges_and_counts_are_exact_through_a_clusters_life(old, stack, start_d
     metrics = life.expect("DEPLOY_FAILED", 0, app={"redeployed": 1, "deploy_failed": 1})
     assert metrics.nonzero("application_problem", "reason") == {"build_failed": 1}
     assert metrics.value("application_deployments_hidden") == 1
+    # Ray's actor table shows that the old replicas serve on, so it is only a warning.
+    assert metrics.nonzero("application_availability", "availability") == {"serving": 1}
+    assert metrics.nonzero("condition_duration_seconds", "condition").keys() == {"deploy_failed"}
     serve = Path(OLD_PYTHON if old else sys.executable).with_name("serve")
     for flags in ([], ["-n", "shop"]):
         rays = subprocess.check_output([serve, "status", "-a", ray.address, *flags], env=ray.env, text=True)
@@ -111,7 +114,8 @@ def test_gauges_and_counts_are_exact_through_a_clusters_life(old, stack, start_d
     life.ray = stack.enter_context(real_ray(old=old, token=token, port=ray.port))
     daemon.wait_for("controller_up", 0)
     life.ray.deploy()
-    life.expect(None, 0, cluster={"controller_replaced": 1}, worker={"replica_failed": 2})
+    metrics = life.expect(None, 0, cluster={"controller_replaced": 1}, worker={"replica_failed": 2})
+    assert metrics.nonzero("condition_duration_seconds", "reason", condition="missing").keys() == {"lost"}
     assert "CANARY" not in daemon.log()
 
 
