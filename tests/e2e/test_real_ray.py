@@ -138,7 +138,7 @@ def test_no_output_shows_a_secret_that_a_real_constructor_quotes(stack, start_da
     daemon = start_daemon("-a", ray.address, "--poll.interval=0.2s", env={"RAY_AUTH_TOKEN": "CANARY-token"})
     daemon.wait_for("application_problem", 1, SLOW, reason="startup_failed")
 
-    outputs = [daemon.get(path).text for path in ("/", "/api/v1/status")]
+    outputs = [daemon.get(path).text for path in ("/?application=leaky", "/api/v1/status")]
     outputs += [
         cli("status", *flags).stdout
         for flags in (["-a", ray.address], ["-v", "-a", ray.address], ["--exporter", daemon.url])
