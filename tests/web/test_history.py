@@ -1,6 +1,7 @@
 """Incidents, timelines and the picture of availability."""
 
 import re
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -10,6 +11,7 @@ from exporter.status import parts
 from exporter.web.pages.picture import Bar, draw
 from tests.support.answers import answer, app, deployment
 from tests.web.fleets import ERROR, failing, serving
+from tests.web.reader import REFRESH_MS
 
 CLOCK_TIME = re.compile(r"\d\d:\d\d:\d\d")
 
@@ -46,9 +48,20 @@ def test_a_notification_leads_to_the_release_and_the_cause_which_outlast_the_inc
     reader.fits_a_phone()
 
 
-def test_an_incident_that_this_exporter_does_not_know_leads_to_its_owner(reader, watch):
+def test_an_incident_that_this_exporter_does_not_know_leads_to_its_owner(reader, page, ray, watch):
     daemon = watch(answer(failing()))
-    reader.open(f"{daemon.url}/incidents/000000000000?cluster=default&application=orders")
+    link = link_in_notification(daemon)
+    reader.open(link)
+    reader.sees("h1", "orders is down open")
+    daemon.process.terminate()
+    daemon.process.wait()
+
+    watch(ray.answer, port=urlsplit(daemon.url).port)  # as another replica, with ids of its own
+    with page.expect_navigation():
+        page.clock.run_for(REFRESH_MS)
+    reader.sees("h1", "orders down")
+    assert page.url == f"{daemon.url}/?cluster=default&application=orders"
+    reader.open(link)
     reader.sees("h1", "orders down")
     assert reader.open(f"{daemon.url}/incidents/000000000000").status == 404
     assert reader.open(f"{daemon.url}/incidents?application=oders").status == 404

@@ -96,14 +96,15 @@ def test_a_poll_that_hangs_is_out_of_date_long_before_its_timeout(reader, ray, w
     assert daemon.metrics().value("up") == 1
 
 
-def test_after_a_restart_while_ray_hangs_nothing_is_known_yet(reader, ray, watch, start_daemon):
-    daemon = watch(answer(serving()))
+def test_after_a_restart_while_ray_hangs_nothing_is_known_yet(reader, ray, watch, start_daemon, tmp_path):
+    storage = f"--storage.path={tmp_path / 'history'}"
+    daemon = watch(answer(serving()), storage)
     reader.open(f"{daemon.url}/?cluster=default&application=shop")
     reader.sees("h1", "shop serving")
     daemon.process.terminate()
     daemon.process.wait()
     ray.answer = hang
-    start_daemon("-a", ray.address, "--poll.timeout=50s", port=int(daemon.url.rpartition(":")[2]))
+    start_daemon("-a", ray.address, "--poll.timeout=50s", storage, port=int(daemon.url.rpartition(":")[2]))
     reader.sees("h1", "shop not known yet")
 
     for query, heading in {

@@ -1,6 +1,8 @@
 """The one line that a cluster, an application or a deployment gets in a list."""
 
 from collections.abc import Iterable
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from exporter.status import links
@@ -9,7 +11,7 @@ from exporter.tracking.clock import Moment
 from exporter.verdict.availability import live_replicas, wanted_replicas
 from exporter.verdict.view import ClusterView
 from exporter.web.pages import badges
-from exporter.web.pages.badges import TONES, Badge
+from exporter.web.pages.badges import TONES, Badge, Tone
 
 
 class Line(NamedTuple):
@@ -37,11 +39,10 @@ def rank_clusters(views: Iterable[ClusterView], now: Moment) -> list[ClusterView
 
 def rank_members(members: Iterable[Member], now: Moment) -> list[Member]:
     """By their application, worst first."""
-
-    def rank(member: Member) -> int:
-        return TONES.index(badges.application_badge(member.view, member.application, now).tone)
-
-    return sorted(members, key=rank)
+    by_tone: dict[Tone, list[Member]] = {tone: [] for tone in TONES}
+    for (view, application), alike in groupby(members, attrgetter("view", "application")):
+        by_tone[badges.application_badge(view, application, now).tone] += alike
+    return list(chain.from_iterable(by_tone.values()))
 
 
 def cluster_line(view: ClusterView, now: Moment) -> Line:

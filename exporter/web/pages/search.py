@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from exporter.verdict.model import Condition
 from exporter.verdict.view import ClusterView
 from exporter.web.pages.badges import application_names
 from exporter.web.pages.lines import Member
@@ -72,11 +71,9 @@ def _application_text(view: ClusterView, name: str) -> str:
 
 
 def _trouble_text(trouble: Trouble) -> str:
-    return " ".join([_cluster_text(trouble.view), *map(_condition_text, trouble.conditions)])
-
-
-def _condition_text(condition: Condition) -> str:
-    diagnosis = condition.diagnosis
-    names = condition.application, diagnosis.deployment
-    causes = condition.kind, diagnosis.reason, diagnosis.cause, diagnosis.exception
-    return " ".join(filter(None, names + causes)).casefold()
+    first = trouble.conditions[0]
+    diagnosis = first.diagnosis
+    names = _cluster_text(trouble.view), first.application, diagnosis.deployment
+    causes = diagnosis.reason, diagnosis.cause, diagnosis.exception
+    kinds = {each.kind for each in trouble.conditions}
+    return " ".join(filter(None, [*names, *causes, *kinds])).casefold()

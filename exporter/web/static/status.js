@@ -56,13 +56,14 @@ function patchChildren(parent, wanted) {
 function warn(id) {
   for (const banner of document.querySelectorAll(".banner")) banner.hidden = banner.id !== id;
   document.body.classList.toggle("cut-off", Boolean(id));
+  if (id) document.title = "Out of date · Ray Serve status";
 }
 
 async function download(signal) {
   // fetch refuses an address with a password in it. The header asks for a 401 that opens no prompt.
   const url = location.origin + location.pathname + location.search;
   const reply = await fetch(url, { signal, headers: { Accept: "text/html", "X-Page-Refresh": "1" } });
-  return { status: reply.status, page: new DOMParser().parseFromString(await reply.text(), "text/html") };
+  return { reply, page: new DOMParser().parseFromString(await reply.text(), "text/html") };
 }
 
 async function refresh() {
@@ -73,11 +74,14 @@ async function refresh() {
   const answer = await download(request.signal).catch(() => null);
   timers.forEach(clearTimeout);
   if (request !== latest) return;
-  if (answer?.status === 401) return warn("signed-out");
+  if (answer?.reply.status === 401) return warn("signed-out");
 
   const wanted = answer?.page.getElementById("page"); // a proxy's error page has none
-  if (wanted) patch(document.getElementById("page"), wanted);
-  document.title = wanted ? answer.page.title : "Out of date · Ray Serve status";
+  if (wanted) {
+    if (answer.reply.redirected) return location.replace(answer.reply.url); // its links are relative to that
+    patch(document.getElementById("page"), wanted);
+    document.title = answer.page.title;
+  }
   warn(wanted ? null : "no-answer");
   next = setTimeout(refresh, document.hidden ? HIDDEN_REFRESH_MS : REFRESH_MS);
 }
