@@ -77,6 +77,8 @@ def member_line(member: Member, now: Moment) -> Line:
             facts.append(
                 f"{sum(map(live_replicas, listed)):,}/{sum(map(wanted_replicas, listed)):,} replicas"
             )
+        if state.problem and deployment in (None, state.problem.deployment):
+            facts.append(state.problem.reason)
         if state.seen.route_prefix and deployment is None:
             facts.append(state.seen.route_prefix)
     if deployment is None:
