@@ -93,7 +93,7 @@ def _failures() -> None:
         for flag, address in (("-a", ray.address), ("--exporter", exporter.address)):
             delays = []
             for turn in range(10):
-                (ray.folder / f"slow{turn}.py").write_text(f"import time; time.sleep({2 + turn * 0.2})")
+                (ray.folder / f"slow{turn}.py").write_text(f"import time; time.sleep({0.5 + turn * 0.07})")
                 application = {"import_path": f"slow{turn}:absent"}
                 config.write_text(json.dumps({"applications": [application]}))
                 ray.deploy(application)
