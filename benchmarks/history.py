@@ -5,6 +5,7 @@ import json
 import random
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -122,14 +123,17 @@ def _settle(exporter: Server) -> None:
 
 
 def _cpu_for_a_poll(*exporters: Server) -> list[float]:
-    """Side by side, so that whatever else the machine does hits them alike. Each is scraped every 15 s."""
+    """Side by side, so that whatever else the machine does hits them alike. The median of five scrapes."""
     for exporter in exporters:
         _settle(exporter)
-    first = [(_polls(each), each.cpu()) for each in exporters]
-    for _ in range(4):
+    readings = []
+    for _ in range(6):
         time.sleep(15)
-        last = [(_polls(each), each.cpu()) for each in exporters]
-    return [(end[1] - start[1]) / (end[0] - start[0]) for start, end in zip(first, last, strict=True)]
+        readings.append([(_polls(each), each.cpu()) for each in exporters])
+    return [
+        median((end[1] - start[1]) / (end[0] - start[0]) for start, end in pairwise(own))
+        for own in zip(*readings, strict=True)
+    ]
 
 
 def _start(*flags: str) -> float:

@@ -50,8 +50,11 @@ def prepare(connection: sqlite3.Connection) -> None:
         raise DamagedError("it lacks a table or an index")
     # With these, a killed process loses nothing that it wrote, and a power cut damages nothing.
     connection.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-        "PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;"
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;PRAGMA temp_store = MEMORY;"
+    )
+    # Each write of a large fleet touches a thousand index pages, which these keep in the cache and the log.
+    connection.executescript(
+        "PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 20000000;"
     )
     if not present:
         script = "".join(f"{statement};" for statement in statements)

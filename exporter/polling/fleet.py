@@ -25,8 +25,8 @@ from exporter.polling.scheduler import Job, Scheduler
 from exporter.polling.settings import PollSettings
 from exporter.polling.store import ClusterStore, Listener
 from exporter.tracking.clock import NEVER, Moment, now
-from exporter.tracking.state import COUNTER_RETENTION
-from exporter.verdict.view import ClusterView
+from exporter.tracking.state import COUNTER_RETENTION, ClusterState
+from exporter.verdict.view import ClusterView, News
 
 # A first poll costs ten later ones, so many new clusters start in turn. That also spreads their later polls.
 _STAGGER = 0.007
@@ -44,7 +44,7 @@ class PolledCluster:
         self.samples = ClusterSamples(external_url)
         recorder = Recorder(past, settings.stale_after + 2 * settings.interval + settings.timeout)
         # The recorder comes first, so that an event is in the API by the time that it is on /metrics.
-        listeners: list[Listener] = [recorder, self.samples.update, ClusterLog()]
+        listeners: list[Listener] = [recorder, self._render, ClusterLog()]
         self.store = ClusterStore(target, settings.stale_after, listeners, clusterless)
         if memory := past.recall(memory_key(self.store.view)):
             self.store.recall(memory, now())
@@ -52,6 +52,10 @@ class PolledCluster:
         self.job: Job | None = None
         self.forget_at = NEVER
         self._polling = threading.Lock()
+
+    def _render(self, view: ClusterView, _: News) -> None:
+        # What was only recalled has nothing to show but counters at 0, and would slow a large fleet's start.
+        self.samples.update(view if view.state.baseline is not None else view._replace(state=ClusterState()))
 
     def poll(self) -> None:
         # A cluster that was removed and named again has a new job, while the old one's poll may still hang.
