@@ -82,3 +82,22 @@ def test_a_timeline_with_more_outages_than_events_loses_and_repeats_nothing():
     changes = [availability for availability, _ in lines if availability]
     assert changes == ["serving", "unknown"] * 60 + ["serving"]
     assert sum(bool(scaled) for _, scaled in lines) == 5
+
+
+def test_like_events_in_a_row_take_one_line():
+    watched = Watched(1.8e9)
+    watched.process.see(
+        *(answer(app("shop", deployment("Ranker", "a", target=each))) for each in range(1, 6))
+    )
+    page = watched.page(application_page, watched.story.store.view, "shop")
+    timeline = page.partition('id="timeline"')[2].partition("</section>")[0]
+    assert timeline.count("Scaled shop/Ranker up.") == 1
+    assert re.search(r"4 times since <time[^>]*>08:00:04<", timeline)
+
+
+def test_a_fleet_without_applications_says_which_are_not_watched():
+    watched = Watched(1.8e9)
+    watched.process.see(answer())
+    assert "--ray.api-type=all" in watched.page(fleet_page, watched.views(), None)
+    watched.process.see(answer(serving()))
+    assert "--ray.api-type=all" not in watched.page(fleet_page, watched.views(), None)

@@ -10,11 +10,12 @@ from exporter.history.document import Incident
 from exporter.history.reading import History, Window
 from exporter.polling.fleet import Fleet
 from exporter.status import links
+from exporter.verdict.notices import notices
 from exporter.verdict.view import ClusterView
 from exporter.web.pages import badges, lines, search
 from exporter.web.pages.badges import Badge
 from exporter.web.pages.lines import Line, Member
-from exporter.web.pages.notes import exporter_notes, knows_all_clusters
+from exporter.web.pages.notes import Note, exporter_notes, knows_all_clusters
 from exporter.web.pages.render import render
 from exporter.web.pages.troubles import Trouble, TroubleRow, common_causes, find_troubles, trouble_row
 from exporter.web.pages.visit import Paged, Visit
@@ -41,7 +42,7 @@ def fleet_page(visit: Visit, fleet: Fleet, views: Sequence[ClusterView], cluster
         "fleet.html",
         cluster=cluster,
         json_url=links.filtered("api/v1/status", cluster=cluster),
-        notes=exporter_notes(fleet),
+        notes=exporter_notes(fleet) + ([] if totals.applications else _why_no_application(views, visit)),
         totals=totals,
         all_clear=all_clear(views, fleet, visit),
         troubles=trouble_rows(troubles, visit),
@@ -138,6 +139,11 @@ def _matches_page(
         applications=member_lines("applications", matches.applications, visit),
         deployments=member_lines("deployments", matches.deployments, visit),
     )
+
+
+def _why_no_application(views: Sequence[ClusterView], visit: Visit) -> list[Note]:
+    found = (notice for view in views for notice in notices(view, visit.now))
+    return [Note(text) for text in {each.text for each in found if each.kind == "no_applications"}]
 
 
 def _past_incidents(visit: Visit, history: History, cluster: str | None) -> list[Incident]:

@@ -1,7 +1,7 @@
 """One page of all that happened to an application or a cluster: events, releases and availability."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     release: Release | None = None
     availability: str | None = None
     seconds: float | None = None  # for which that availability held, if it is known
+    earlier_times: tuple[datetime, ...] = ()  # of the same event, with nothing in between
 
 
 class Timeline(NamedTuple):
@@ -56,7 +57,7 @@ def timeline(visit: Visit, history: History, scope: Scope, with_releases: bool) 
         entries = [each for each in entries if each.time > end]
         older = {"until": end.timestamp(), "cursor": None}
     return Timeline(
-        entries=_newest_first(entries),
+        entries=list(_folded(_newest_first(entries))),
         newest_url=visit.url_with(until=None, cursor=None) + "#timeline" if until < math.inf else None,
         older_url=visit.url_with(**older) + "#timeline" if older else None,
     )
@@ -72,6 +73,17 @@ def _changes(spans: Sequence[Span]) -> list[Entry]:
             tone = _TONES.get(availability, "unknown")
             entries.append(Entry(run[0].start, tone, availability=availability, seconds=seconds))
     return entries
+
+
+def _folded(entries: list[Entry]) -> Iterator[Entry]:
+    """A replica that fails to start every few seconds would otherwise fill the page."""
+
+    def likeness(entry: Entry) -> object:
+        event = entry.event
+        return (event.cluster, event.text) if event and not (event.replicas or event.changes) else object()
+
+    for _, (newest, *earlier) in groupby(entries, likeness):
+        yield newest._replace(earlier_times=tuple(each.time for each in earlier))
 
 
 def _newest_first(entries: list[Entry]) -> list[Entry]:
