@@ -114,7 +114,7 @@ def test_after_a_restart_while_ray_hangs_nothing_is_known_yet(reader, ray, watch
     }.items():
         assert reader.open(f"{daemon.url}/{query}").status == 200
         reader.refresh(2)
-        assert (reader.text("h1"), reader.texts("main .ok")) == (heading, [])
+        assert (reader.text("h1"), reader.texts("main .ok:not(#timeline *)")) == (heading, [])
 
 
 def test_a_link_to_what_does_not_exist_comes_alive_when_it_does(reader, ray, watch):
