@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from exporter.log.output import Line
 from exporter.log.throttle import LogThrottle
 from exporter.text import duration
 from exporter.tracking.clock import Moment
@@ -128,4 +129,5 @@ def _diagnosis(diagnosis: Diagnosis) -> dict[str, object]:
 
 
 def _say(view: ClusterView, level: int, text: str, **fields: object) -> None:
-    log.log(level, "%s", text, extra={"fields": {"cluster": view.target.key, **fields}})
+    if log.isEnabledFor(level):
+        log.handle(Line(level, text, {"cluster": view.target.key, **fields}))

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from collections import deque
+from collections.abc import Mapping
 
 from exporter.text import printable
 
@@ -18,6 +19,17 @@ _LAST_WORDS = 1.0  # seconds
 _GATHERING = 0.01  # seconds that a line waits for others, since a write costs more than a line
 
 log = logging.getLogger("exporter")
+
+
+class Line(logging.LogRecord):
+    """A record without its source file, thread and process, which take longer to find than all the rest."""
+
+    _BLANK = vars(logging.makeLogRecord({"name": log.name}))
+
+    def __init__(self, level: int, text: str, fields: Mapping[str, object]) -> None:
+        self.__dict__ = self._BLANK.copy()
+        self.levelno, self.levelname, self.created = level, logging.getLevelName(level), time.time()
+        self.msg, self.fields = text, fields
 
 
 @functools.lru_cache(1)
@@ -59,7 +71,7 @@ class _Handler(logging.Handler):
             return
         if self._dropped:
             text = f"Dropped {self._dropped} lines, because nothing read the log."
-            self._lines.append(self.format(log.makeRecord(log.name, logging.WARNING, "", 0, text, (), None)))
+            self._lines.append(self.format(Line(logging.WARNING, text, {})))
             self._dropped = 0
         self._lines.append(self.format(record))
         if not self._waiting.is_set():
@@ -94,7 +106,4 @@ def configure(level: str, as_json: bool) -> None:
     # Libraries stay quiet at every level: they log URLs, headers and bodies.
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
     logging.captureWarnings(True)
-    # Neither format shows these, and finding them is a third of a line's cost.
-    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
-    logging._srcfile = None
     log.setLevel(level.upper())

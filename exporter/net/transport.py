@@ -25,6 +25,7 @@ from exporter.net.endpoint import Endpoint
 from exporter.net.tls import tls_context
 
 _LEEWAY = 0.05  # seconds that a deadline may slip, so that a prompt answer costs no extra system calls
+_READ_AT_ONCE = 2**16
 _LONGEST_REFUSAL = 2**16  # bytes that are worth reading to keep the connection
 
 
@@ -54,7 +55,7 @@ class _DeadlineReader(io.RawIOBase):
 class _DeadlineResponse(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(sock, *args, **kwargs)
-        self.fp = io.BufferedReader(_DeadlineReader(sock, self.fp.detach()))
+        self.fp = io.BufferedReader(_DeadlineReader(sock, self.fp.detach()), _READ_AT_ONCE)
 
 
 @functools.cache
@@ -127,7 +128,7 @@ class Transport:
 
     def __init__(self, endpoint: Endpoint, max_size: int) -> None:
         self._endpoint, self._max_size = endpoint, max_size
-        self._adapter = _OneHostAdapter()
+        self._adapter = _OneHostAdapter(pool_connections=1, pool_maxsize=1)
         self._last: tuple[object, requests.PreparedRequest] | None = None
         url = urlsplit(endpoint.address)
         self._proxies = (
@@ -179,8 +180,10 @@ class Transport:
 
     def _body(self, raw: urllib3.HTTPResponse) -> bytes:
         if (raw.length_remaining or 0) <= self._max_size:
+            # A limit costs a copy, and an answer whose size is known needs none.
+            size_known = raw.length_remaining is not None and "Content-Encoding" not in raw.headers
             try:
-                body = raw.read(self._max_size + 1, decode_content=True)
+                body = raw.read(None if size_known else self._max_size + 1, decode_content=True)
             except (OSError, urllib3.exceptions.HTTPError) as error:
                 raise _explain(error, "bad_response") from None
             if len(body) <= self._max_size:

@@ -7,6 +7,7 @@ import queue
 import select
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
 from typing import Any
@@ -50,37 +51,68 @@ class _Task:
 
 
 class _Threads:
-    """No job waits for a thread, so hung ones delay no other.
+    """No task waits for another to end, so hung ones delay no other.
 
-    The standard pool keeps every thread that it ever made and uses them in turn. This one takes the
-    last to have finished, whose memory is still warm, and lets the rest end.
+    Only one thread is called at a time, and it calls the next once it runs. So when the process is short
+    of CPU, tasks wait in the queue rather than as a thousand threads. The thread that is called is the
+    last to have finished, whose memory is still warm; the rest end.
     """
 
     def __init__(self) -> None:
-        self._idle: list[queue.SimpleQueue[_Task]] = []
+        self._lock = threading.Lock()
+        self._due: deque[_Task] = deque()
+        self._idle: list[queue.SimpleQueue[None]] = []
+        self._calling = False
 
     def start(self, task: _Task) -> None:
         """Does nothing while the task's last run goes on."""
-        if task.running:
-            return
-        try:
-            inbox = self._idle.pop()
-        except IndexError:
-            inbox = queue.SimpleQueue()
-            threading.Thread(target=self._work, args=(inbox,), daemon=True).start()
-        task.running = True
-        inbox.put(task)
+        with self._lock:
+            if not task.running:
+                task.running = True
+                self._due.append(task)
+            self._call_a_thread()
 
-    def _work(self, inbox: queue.SimpleQueue[_Task]) -> None:
-        while True:
+    def _call_a_thread(self) -> None:
+        if self._calling or not self._due:
+            return
+        if self._idle:
+            self._idle.pop().put(None)
+        else:
             try:
-                inbox.get(timeout=_IDLE_THREAD_LIFE).run()
-            except queue.Empty:
-                with contextlib.suppress(ValueError):  # or it was just handed a task
-                    self._idle.remove(inbox)
-                    return
-            else:
-                self._idle.append(inbox)
+                threading.Thread(target=self._work, daemon=True).start()
+            except RuntimeError:  # the system allows no more; those that there are will take the tasks
+                return
+        self._calling = True
+
+    def _work(self) -> None:
+        bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        while True:
+            with self._lock:
+                self._calling = False
+            while task := self._next_task(bell):
+                task.run()
+            if not self._is_called(bell):
+                return
+
+    def _next_task(self, bell: queue.SimpleQueue[None]) -> _Task | None:
+        with self._lock:
+            if not self._due:
+                self._idle.append(bell)
+                return None
+            task = self._due.popleft()
+            self._call_a_thread()
+            return task
+
+    def _is_called(self, bell: queue.SimpleQueue[None]) -> bool:
+        try:
+            bell.get(timeout=_IDLE_THREAD_LIFE)
+        except queue.Empty:
+            with self._lock:
+                if bell in self._idle:
+                    self._idle.remove(bell)
+                    return False
+            bell.get()  # it was called just now
+        return True
 
 
 def _in(seconds: float) -> datetime:

@@ -130,7 +130,7 @@ class ClusterStore:
         events = step.recorder.events
         view = view._replace(verdict=judge(view, step.now))
         verdict, incidents = follow_incidents(view, [*events, *step.revised_events])
-        self.view = view = view._replace(verdict=verdict)
+        self.view = view = view if verdict is view.verdict else view._replace(verdict=verdict)
         news = News(events, step.revised_events, step.releases, incidents)
         for listener in self._listeners:
             listener(view, news)

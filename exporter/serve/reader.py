@@ -1,5 +1,6 @@
 """Turns answers into snapshots, doing work only for what changed since the answer before."""
 
+import functools
 import hashlib
 import json
 from collections import Counter
@@ -21,7 +22,7 @@ from exporter.serve.scaling import policy_name, read_autoscaling, read_target
 from exporter.serve.snapshot import Application, Controller, Deployment, Message, Proxy, Snapshot
 from exporter.serve.tracebacks import find_error
 
-_NO_MESSAGE = Message()
+_UNREAD = Deployment("UNKNOWN")
 _PLACEMENT = attrgetter("replica_id", "actor_id", "node_id", "node_ip", "pid", "log_file_path")
 _SLOW_TO_INSTALL = {"pip", "uv", "conda", "container", "image_uri", "working_dir", "py_modules"}
 
@@ -31,7 +32,9 @@ class _Entry(NamedTuple):
     capacity: float | None
     application: Application
     config: Config | None  # the last that Ray showed
+    config_fingerprint: bytes
     deployment_fingerprints: dict[str, bytes]
+    deployment_config_fingerprints: dict[str, bytes]
 
 
 class _Comparison(NamedTuple):
@@ -102,7 +105,7 @@ class SnapshotReader:
         self, name: str, piece: Raw, fingerprint: bytes, capacity: float | None, answer: wire.Answer
     ) -> _Entry:
         before = self._entries.get(name)
-        sent, pieces = wire.parse_application(piece)
+        sent, config_piece, pieces = wire.parse_application(piece)
         fingerprints = {member: _fingerprint(part) for member, part in pieces.items()}
         old = before.deployment_fingerprints if before and before.capacity == capacity else {}
         changed = {
@@ -111,7 +114,9 @@ class SnapshotReader:
             if fingerprints[member] != old.get(member)
         }
 
-        config: Config | None = sent.get("deployed_app_config")
+        config_fingerprint = _fingerprint(config_piece)
+        same_config = before and before.config_fingerprint == config_fingerprint
+        config = before.config if before and same_config else wire.parse_application_config(config_piece)
         old_config = before.config if before else None
         version = before.application.version if before else None
         changes = before.application.changes if before else ()
@@ -119,20 +124,22 @@ class SnapshotReader:
             self.redactor.learn(name, None, config)
             version = _digest(config)
             changes = () if old_config is None else config_changes(old_config, config)
-        for member, (fields, _) in changed.items():
-            self.redactor.learn(name, member, fields.get("deployment_config"))
+        config_fingerprints = dict(before.deployment_config_fingerprints) if before and old else {}
+        for member, (fields, part, _) in changed.items():
+            known, config_fingerprints[member] = config_fingerprints.get(member), _fingerprint(part)
+            if known != config_fingerprints[member] or _needs_its_config(fields):
+                fields["deployment_config"] = wire.parse_deployment_config(part)
+                self.redactor.learn(name, member, fields["deployment_config"])
         self.redactor.keep_deployments(name, pieces.keys())
 
         def redact(text: str) -> str:
             return self.redactor.redact(name, text)
 
-        deployments = {
-            member: before.application.deployments[member]
-            if before and member not in changed
-            else _read_deployment(*changed[member], capacity, redact)
-            for member in pieces
-        }
-        source = _source(sent, before)
+        earlier = before.application.deployments if before else {}
+        deployments = {member: earlier.get(member, _UNREAD) for member in pieces}
+        for member, (fields, _, replicas) in changed.items():
+            deployments[member] = _read_deployment(fields, replicas, deployments[member], capacity, redact)
+        source = _source(sent, config, before)
         if source == "imperative":
             versions = {member: each.target_version for member, each in deployments.items()}
             version, changes = _digest(versions) if any(versions.values()) else version, ()
@@ -153,9 +160,12 @@ class SnapshotReader:
             deployments=deployments,
             echo=echo,
         )
-        if config == old_config or (config is None and source == "declarative"):
-            config = old_config
-        return _Entry(fingerprint, capacity, application, config, fingerprints)
+        if before and config is None and source == "declarative":
+            config, config_fingerprint = before.config, before.config_fingerprint
+        config_fingerprints = {member: config_fingerprints[member] for member in pieces}
+        return _Entry(
+            fingerprint, capacity, application, config, config_fingerprint, fingerprints, config_fingerprints
+        )
 
 
 def _fingerprint(piece: Raw) -> bytes:
@@ -182,29 +192,50 @@ def _read_cluster(answer: wire.Answer, api_type: ApiType) -> Snapshot:
 
 
 def _read_message(status: str, trigger: str | None, said: str, redact: Callable[[str], str]) -> Message:
+    return _message(status, trigger, said, redact(said)) if said else _empty_message(status, trigger)
+
+
+@functools.lru_cache(256)
+def _empty_message(status: str, trigger: str | None) -> Message:
+    return _message(status, trigger, "", "")
+
+
+def _message(status: str, trigger: str | None, said: str, text: str) -> Message:
+    """`text` is what Ray said, redacted."""
     reason = problems.problem_reason(status, said)
-    says_start_failed = problems.says_start_failed(trigger, said)
-    if not (said or reason or says_start_failed):
-        return _NO_MESSAGE
-    text = redact(said) if said else ""
     return Message(
         text=text,
         reason=reason,
         error=find_error(text) if reason else None,
-        says_start_failed=says_start_failed,
+        says_start_failed=problems.says_start_failed(trigger, said),
         start_failures=problems.start_failures(said),
         has_room=problems.has_room(said),
     )
 
 
+def _needs_its_config(sent: wire.Deployment) -> bool:
+    """Ray 2.9 gives neither of these, so they are worked out from the config each time."""
+    return sent.get("target_num_replicas") is None or sent.get("required_resources") is None
+
+
 def _read_deployment(
-    sent: wire.Deployment, replicas: list[wire.Replica], capacity: float | None, redact: Callable[[str], str]
+    sent: wire.Deployment,
+    replicas: list[wire.Replica],
+    before: Deployment,
+    capacity: float | None,
+    redact: Callable[[str], str],
 ) -> Deployment:
+    """`sent` has no config if that is the same as in `before`."""
     states = {replica.replica_id: replica.state for replica in replicas}
     counts = dict(Counter(states.values()))
     start_times = [replica.start_time_s for replica in replicas if replica.start_time_s]
-    config = sent.get("deployment_config") or {}
-    runtime_env = (config.get("ray_actor_options") or {}).get("runtime_env")
+    autoscaling, installs_runtime_env = before.autoscaling, before.installs_runtime_env
+    if "deployment_config" in sent:
+        config = sent["deployment_config"] or {}
+        autoscaling = read_autoscaling(config.get("autoscaling_config"), capacity)
+        runtime_env = (config.get("ray_actor_options") or {}).get("runtime_env")
+        installs_runtime_env = isinstance(runtime_env, dict) and any(map(runtime_env.get, _SLOW_TO_INSTALL))
+    starting = replicas if "STARTING" in counts else ()
     trigger = sent.get("status_trigger")
     return Deployment(
         status=sent["status"],
@@ -212,19 +243,19 @@ def _read_deployment(
         message=_read_message(sent["status"], trigger, sent.get("message") or "", redact),
         target=read_target(sent, counts, capacity),
         target_capacity=capacity,
-        autoscaling=read_autoscaling(config.get("autoscaling_config"), capacity),
+        autoscaling=autoscaling,
         replicas=states,
         replica_counts=counts,
         placements=Placements.pack(map(_PLACEMENT, replicas)),
         unplaced=tuple(
-            [each.replica_id for each in replicas if not each.node_id and each.state == "STARTING"]
+            [each.replica_id for each in starting if not each.node_id and each.state == "STARTING"]
         ),
         dead_replicas=tuple([dead["replica_id"] for dead in sent.get("recent_dead_replicas") or ()]),
         start_times=(min(start_times), max(start_times)) if start_times else None,
         target_version=sent.get("target_version"),
         updated_replicas=sent.get("num_running_replicas_at_target_version"),
         required_resources=_required_resources(sent),
-        installs_runtime_env=isinstance(runtime_env, dict) and any(map(runtime_env.get, _SLOW_TO_INSTALL)),
+        installs_runtime_env=installs_runtime_env,
     )
 
 
@@ -249,12 +280,12 @@ def _schema(answer: wire.Answer, sent: wire.Application) -> Schema:
     return Schema.WITH_SOURCE if "source" in sent else Schema.OLDEST
 
 
-def _source(sent: wire.Application, before: _Entry | None) -> str:
+def _source(sent: wire.Application, config: Config | None, before: _Entry | None) -> str:
     if (source := sent.get("source")) in ("declarative", "imperative"):
         return str(source)
     # The config is null for serve.run, but also while a declarative application is DELETING.
     had_config = before is not None and before.application.source == "declarative"
-    return "declarative" if sent.get("deployed_app_config") is not None or had_config else "imperative"
+    return "declarative" if config is not None or had_config else "imperative"
 
 
 def _digest(config: object) -> str:

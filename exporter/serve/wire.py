@@ -53,7 +53,7 @@ class Deployment(TypedDict, total=False):
     status_trigger: str | None
     message: str | None
     target_num_replicas: Count | None
-    deployment_config: DeploymentConfig | None
+    deployment_config: DeploymentConfig | None  # left out by parse_deployment
     target_version: str | None
     num_running_replicas_at_target_version: Count | None
     required_resources: dict[str, float | None] | None
@@ -67,7 +67,6 @@ class Application(TypedDict, total=False):
     source: str | None
     last_deployed_time_s: float | None
     external_scaler_enabled: bool | None
-    deployed_app_config: dict[str, Any] | None
 
 
 class Controller(TypedDict, total=False):
@@ -104,9 +103,12 @@ def _lazy_decoder(model: type, **members: object) -> msgspec.json.Decoder[dict[s
 
 
 _LAZY_ANSWER = _lazy_decoder(Answer, applications=Pieces | None)
-_LAZY_APPLICATION = _lazy_decoder(Application, deployments=Pieces | None)
+_LAZY_APPLICATION = _lazy_decoder(Application, deployments=Pieces | None, deployed_app_config=Raw)
 _LAZY_DEPLOYMENT = _lazy_decoder(Deployment, replicas=list[Replica] | None)
 _ANSWER, _APPLICATION, _DEPLOYMENT = TypeAdapter(Answer), TypeAdapter(Application), TypeAdapter(Deployment)
+_APPLICATION_CONFIG: TypeAdapter[dict[str, Any] | None] = TypeAdapter(dict[str, Any] | None)
+_DEPLOYMENT_CONFIG: TypeAdapter[DeploymentConfig | None] = TypeAdapter(DeploymentConfig | None)
+_NULL = Raw(b"null")
 MALFORMED = (ValueError, RecursionError, msgspec.MsgspecError)
 
 
@@ -121,16 +123,28 @@ def parse_answer(body: bytes) -> tuple[Answer, Pieces | None]:
     return _ANSWER.validate_json(msgspec.json.encode(fields)), applications
 
 
-def parse_application(piece: Raw) -> tuple[Application, Pieces]:
+def parse_application(piece: Raw) -> tuple[Application, Raw, Pieces]:
+    """Its own fields, its config and its deployments."""
     fields = _LAZY_APPLICATION.decode(piece)
-    deployments = fields.pop("deployments", None)
-    return _APPLICATION.validate_json(msgspec.json.encode(fields)), deployments or {}
+    config, deployments = fields.pop("deployed_app_config", _NULL), fields.pop("deployments", None)
+    return _APPLICATION.validate_json(msgspec.json.encode(fields)), config, deployments or {}
 
 
-def parse_deployment(piece: Raw) -> tuple[Deployment, list[Replica]]:
+def parse_application_config(piece: Raw) -> dict[str, Any] | None:
+    """None for serve.run, and may be while DELETING."""
+    return _APPLICATION_CONFIG.validate_json(bytes(piece))
+
+
+def parse_deployment(piece: Raw) -> tuple[Deployment, Raw, list[Replica]]:
+    """Its own fields, its config and its replicas."""
     fields = _LAZY_DEPLOYMENT.decode(piece)
-    replicas = fields.pop("replicas", None)
-    return _DEPLOYMENT.validate_json(msgspec.json.encode(fields)), replicas or []
+    config, replicas = fields.pop("deployment_config", _NULL), fields.pop("replicas", None)
+    return _DEPLOYMENT.validate_json(msgspec.json.encode(fields)), config, replicas or []
+
+
+def parse_deployment_config(piece: Raw) -> DeploymentConfig | None:
+    """The few settings that we use."""
+    return _DEPLOYMENT_CONFIG.validate_json(bytes(piece))
 
 
 def parse_version(body: bytes) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from exporter.serve.lookups import PLANNED_CAUSES, Finding, Question
-from exporter.serve.placements import Placement
+from exporter.serve.placements import Placement, Placements
 from exporter.serve.snapshot import Deployment
 from exporter.serve.tracebacks import Error
 from exporter.tracking.clock import NEVER
@@ -24,14 +24,19 @@ NO_FINDINGS: Findings = {}
 
 
 def depart(
-    step: Step, names: Names, state: DeploymentState, left: Mapping[str, Guess], error: Error | None = None
+    step: Step,
+    names: Names,
+    state: DeploymentState,
+    left: Mapping[str, Guess],
+    placements: Placements,
+    error: Error | None = None,
 ) -> DeploymentState:
     """Counts the replicas that left for a known cause. The others wait for a finding."""
     stopped = list(left.values()).count("planned")
     if stopped == len(left):
         return _count(step, names, state, [], stopped)
     exits, departures = [], []
-    for placement in state.placements.of(left):
+    for placement in placements.of(left):
         guess = left[placement.replica]
         if guess == "drained":
             exits.append(Exit(placement, "drained"))
@@ -165,8 +170,8 @@ def _count(
     step: Step, names: Names, state: DeploymentState, exits: Sequence[Exit], stopped: int
 ) -> DeploymentState:
     """`stopped` is the number of planned stops beyond those in `exits`."""
-    drained = tuple(each for each in exits if each.cause == "drained")
-    failed = tuple(each for each in exits if each.cause != "drained")
+    drained = tuple([each for each in exits if each.cause == "drained"])
+    failed = tuple([each for each in exits if each.cause != "drained"])
     now, counts = step.now, state.counts
     for kind, number, named in (
         ("stopped", stopped + len(drained), drained),

@@ -59,11 +59,14 @@ def update(
     # With at most one replica, having it is no sign of load.
     at_maximum = bounds and max(1, bounds.min_replicas) < bounds.max_replicas <= (target or 0)
     waking = owner.status == "RUNNING" and target != 0 and not turnover.live
+    # A new controller does not know where replicas are until it has recovered them.
+    recovering = "RECOVERING" in current.replica_counts and before.live
 
     state = before._replace(
         seen=current,
         version=version,
         live=turnover.live,
+        placements=before.placements if recovering else current.placements,
         target=target,
         counts=before.counts if baseline else step.recorder.add(before.counts, found, *names),
         failure=failure,
@@ -82,11 +85,8 @@ def update(
     )
     if turnover.left and not baseline:
         error = current.message.error if current.message.says_start_failed else None
-        state = departures.depart(step, names, state, turnover.left, error)
-    # A new controller does not know where replicas are until it has recovered them.
-    if "RECOVERING" in current.replica_counts and before.live:
-        return state
-    return state._replace(placements=current.placements)
+        state = departures.depart(step, names, state, turnover.left, before.placements, error)
+    return state
 
 
 def hidden(step: Step, before: DeploymentState, deleting: bool) -> DeploymentState:
@@ -106,7 +106,7 @@ def gone(step: Step, names: Names, before: DeploymentState, deleting: bool) -> D
     """Only its counts, and what is still to be asked about its replicas, are kept."""
     live = hidden(step, before, deleting).live
     left = {replica: guess_unlisted(cause, step.controller_changed) for replica, cause in live.items()}
-    state = departures.depart(step, names, before._replace(live={}), left)
+    state = departures.depart(step, names, before._replace(live={}), left, before.placements)
     return UNSEEN._replace(
         counts=state.counts,
         decisions=state.decisions,

@@ -32,12 +32,14 @@ def sentence(application: str | None, deployment: str | None, event: str, number
 
 def event_sentence(event: Event) -> str:
     """With the replicas' causes or the changed paths, neither of which is free text."""
+    text = sentence(event.application, event.deployment, event.kind, event.number)
+    if not (event.exits or event.changes):
+        return text
     causes = Counter(exit.cause for exit in event.exits if exit.cause != "unknown")
     facts = [cause if number == event.number else f"{number} {cause}" for cause, number in causes.items()]
     facts += [change.path for change in event.changes[:_PATHS_IN_A_SENTENCE]]
     if len(event.changes) > _PATHS_IN_A_SENTENCE:
         facts.append(f"{len(event.changes) - _PATHS_IN_A_SENTENCE} more")
-    text = sentence(event.application, event.deployment, event.kind, event.number)
     return f"{text.removesuffix('.')} ({', '.join(facts)})." if facts else text
 
 
