@@ -1,7 +1,6 @@
 """One poll of one cluster, and how long to leave Ray alone afterwards."""
 
 import logging
-import threading
 import traceback
 from collections import deque
 
@@ -10,6 +9,7 @@ from exporter.log.throttle import LogThrottle
 from exporter.polling.lookups import Lookups
 from exporter.polling.settings import PollSettings
 from exporter.polling.store import ClusterStore
+from exporter.polling.turns import turn
 from exporter.serve.client import RayClient
 from exporter.serve.reader import SnapshotReader
 from exporter.serve.snapshot import Controller
@@ -21,9 +21,6 @@ _REST_FACTOR = 20
 _VERSION_RETRY = 60
 
 log = logging.getLogger(__name__)
-# Python runs one thread at a time. When a thousand answers come at once, they wait here rather than
-# for the interpreter, where a scrape would wait among them. With two, one huge answer holds up no other.
-_computing = threading.Semaphore(2)
 
 
 def rest_after(recent_seconds: deque[float], stale_after: float) -> float:
@@ -57,14 +54,14 @@ class Poller:
         self._reader.wanted_configs = self.store.view.target.wanted_configs
         try:
             details = self._client.details()
-            with _computing:
+            with turn(len(details)):
                 snapshot = self._client.read(details, self._reader)
                 self.store.answered(snapshot, self._client.seconds, now(), began)
             if snapshot.controller:
                 self._lookups.start(self._client)
             self._learn_version(snapshot.controller)
         except FetchError as error:
-            with _computing:
+            with turn(0):
                 self.store.failed(error, self._client.seconds, now())
         except Exception as error:
             self._report_bug(error)

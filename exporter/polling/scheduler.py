@@ -17,6 +17,8 @@ from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
+from exporter.polling.turns import crowded
+
 _IDLE_THREAD_LIFE = 30
 _CLOCK_CHECK = 0.5
 
@@ -53,8 +55,8 @@ class _Task:
 class _Threads:
     """No task waits for another to end, so hung ones delay no other.
 
-    Only one thread is called at a time, and it calls the next once it runs. So when the process is short
-    of CPU, tasks wait in the queue rather than as a thousand threads. The thread that is called is the
+    One thread is called at a time, and none while answers queue for their turn. So when the process is
+    short of CPU, tasks wait here rather than as a thousand threads. The thread that is called is the
     last to have finished, whose memory is still warm; the rest end.
     """
 
@@ -73,7 +75,7 @@ class _Threads:
             self._call_a_thread()
 
     def _call_a_thread(self) -> None:
-        if self._calling or not self._due:
+        if self._calling or not self._due or crowded():
             return
         if self._idle:
             self._idle.pop().put(None)
@@ -96,7 +98,7 @@ class _Threads:
 
     def _next_task(self, bell: queue.SimpleQueue[None]) -> _Task | None:
         with self._lock:
-            if not self._due:
+            if not self._due or crowded():  # those in the crowd come here next
                 self._idle.append(bell)
                 return None
             task = self._due.popleft()
