@@ -27,7 +27,7 @@ def page_chunks(clusters: Sequence[Rows], process: catalog.Process) -> Iterator[
 
 
 def _families(headers: Sequence[bytes], rows: Sequence[Row]) -> Iterator[bytes]:
-    for index, head in enumerate(headers):
-        texts = [text for row in rows if (text := row[index])]
+    for head, column in zip(headers, zip(*rows, strict=True), strict=False):  # no rows give no columns
+        texts = list(filter(None, column))
         for start in range(0, len(texts), _OWNERS_IN_A_CHUNK):
             yield b"".join([b"" if start else head, *texts[start : start + _OWNERS_IN_A_CHUNK]])

@@ -11,7 +11,7 @@ import ssl
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import requests
@@ -123,13 +123,20 @@ class _OneHostAdapter(HTTPAdapter):
             pool.close()
 
 
+class _Sent(NamedTuple):
+    path: str
+    headers: Mapping[str, str]
+    body: bytes | None
+    request: requests.PreparedRequest
+
+
 class Transport:
     """One kept-alive connection. It goes through an adapter, not a session, so it follows no redirect."""
 
     def __init__(self, endpoint: Endpoint, max_size: int) -> None:
         self._endpoint, self._max_size = endpoint, max_size
         self._adapter = _OneHostAdapter(pool_connections=1, pool_maxsize=1)
-        self._last: tuple[object, requests.PreparedRequest] | None = None
+        self._last: _Sent | None = None
         url = urlsplit(endpoint.address)
         self._proxies = (
             {} if is_loopback(url.hostname) else requests.utils.get_environ_proxies(endpoint.address)
@@ -167,16 +174,19 @@ class Transport:
         self._adapter.close()
 
     def _request(self, path: str, headers: Mapping[str, str], body: bytes | None) -> requests.PreparedRequest:
-        if self._last is None or self._last[0] != (path, headers, body):
+        """Prepares only what differs from the last request."""
+        last, url = self._last, self._endpoint.address + path
+        if last is None or (last.headers, last.body) != (headers, body):
             ours = {"User-Agent": f"ray-serve-exporter/{__version__}", "Accept-Encoding": "gzip", **headers}
-            request = requests.Request(
-                "GET" if body is None else "POST",
-                self._endpoint.address + path,
-                {**ours, **self._endpoint.headers},
-                data=body,
-            )
-            self._last = (path, headers, body), request.prepare()
-        return self._last[1]
+            method = "GET" if body is None else "POST"
+            request = requests.Request(method, url, {**ours, **self._endpoint.headers}, data=body).prepare()
+        elif last.path != path:
+            request = last.request.copy()
+            request.prepare_url(url, None)
+        else:
+            return last.request
+        self._last = _Sent(path, headers, body, request)
+        return request
 
     def _body(self, raw: urllib3.HTTPResponse) -> bytes:
         if (raw.length_remaining or 0) <= self._max_size:

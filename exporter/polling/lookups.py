@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from exporter.errors import FetchError
 from exporter.polling.store import ClusterStore
+from exporter.polling.turns import turn
 from exporter.serve.client import RayClient
 from exporter.serve.lookups import Finding, Inquiry, Question
 from exporter.serve.redactor import Redactor
@@ -15,6 +16,7 @@ BURST = 40  # requests
 PER_SECOND = 4
 _TIMEOUT = 3
 _LONGEST_ROUND = 8
+_KEEP_CONNECTION = 30  # seconds; on a bad day, one round follows another
 _LARGEST_ANSWER = 8 * 2**20
 _MOST_FOR_A_QUESTION = 3  # its node, its actor and the log
 
@@ -26,13 +28,22 @@ class Lookups:
         self._store, self._redactor, self._clock = store, redactor, clock
         self._allowance, self._counted_at = float(BURST), clock().monotonic
         self._running = threading.Lock()
+        self._client: RayClient | None = None
 
     def start(self, poller_client: RayClient) -> None:
-        """Starts a round in a thread of its own, if there is something to ask."""
-        if questions(self._store.view.state, self._clock().monotonic) and self._running.acquire(
-            blocking=False
-        ):
+        """Starts a round in a thread of its own, if there is something to ask. Called after each poll."""
+        time = self._clock().monotonic
+        if not questions(self._store.view.state, time):
+            if time - self._counted_at > _KEEP_CONNECTION:
+                self.close()
+        elif self._running.acquire(blocking=False):
             threading.Thread(target=self._run, args=(poller_client,), name="look-ups", daemon=True).start()
+
+    def close(self) -> None:
+        """Gives up the connection."""
+        client, self._client = self._client, None
+        if client:
+            client.close()
 
     def round(self, get: Callable[[str], bytes]) -> None:
         """Asks what is due, and hands the findings to the store."""
@@ -61,17 +72,17 @@ class Lookups:
             if question.topic == "left" or self._allowance >= _MOST_FOR_A_QUESTION:
                 findings[question] = inquiry.answer(question)
         if findings:
-            self._store.learn(findings, self._clock())
+            with turn(0):
+                self._store.learn(findings, self._clock())
 
     def _run(self, poller_client: RayClient) -> None:
         try:
-            client, headers = (
-                RayClient(poller_client.endpoint, _TIMEOUT, _LARGEST_ANSWER),
-                poller_client.token_headers(),
-            )
-            try:
-                self.round(lambda path: client.look_up(path, headers))
-            finally:
-                client.close()
+            client, headers = self._client, poller_client.token_headers()
+            if client is None or client.endpoint is not poller_client.endpoint:
+                self.close()
+                client = self._client = RayClient(poller_client.endpoint, _TIMEOUT, _LARGEST_ANSWER)
+            self.round(lambda path: client.look_up(path, headers))
+            if self._store.view.removed:
+                self.close()
         finally:
             self._running.release()

@@ -75,7 +75,9 @@ class Poller:
         return rest
 
     def close(self) -> None:
+        """Gives up its connections."""
         self._client.close()
+        self._lookups.close()
 
     def _learn_version(self, controller: Controller | None) -> None:
         # A new controller may be a new Ray.

@@ -98,7 +98,7 @@ class _Threads:
 
     def _next_task(self, bell: queue.SimpleQueue[None]) -> _Task | None:
         with self._lock:
-            if not self._due or crowded():  # those in the crowd come here next
+            if not self._due or crowded():  # the next start, or the end of a poll in the crowd, goes on
                 self._idle.append(bell)
                 return None
             task = self._due.popleft()

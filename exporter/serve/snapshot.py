@@ -63,7 +63,7 @@ class Deployment(NamedTuple):
 
     @property
     def live_replicas(self) -> int:
-        return sum([count for state, count in self.replica_counts.items() if state in LIVE_STATES])
+        return sum(filter(None, map(self.replica_counts.get, LIVE_STATES)))
 
 
 class Application(NamedTuple):
