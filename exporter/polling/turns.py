@@ -12,19 +12,18 @@ _LARGE = 2**20  # bytes; such answers have a line of their own, so that they hol
 _CROWD = 4
 
 _small_answers, _large_answers = threading.Lock(), threading.Lock()
-_in_line: set[int] = set()  # threads
+_in_line: list[int] = []  # the size of each answer
 
 
 @contextlib.contextmanager
 def turn(size: int) -> Iterator[None]:
     """For the work on an answer of that size. It must wait for neither network nor disk."""
-    thread = threading.get_ident()
-    _in_line.add(thread)
+    _in_line.append(size)
     try:
         with _large_answers if size > _LARGE else _small_answers:
             yield
     finally:
-        _in_line.remove(thread)
+        _in_line.remove(size)
 
 
 def crowded() -> bool:
