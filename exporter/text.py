@@ -23,6 +23,7 @@ def _seconds(text: str) -> float:
 
 
 def parse_size(text: str) -> int:
+    """The bytes in text such as 64MiB or 500kB. Raises UserError for anything else."""
     match = re.fullmatch(r"([1-9]\d{0,10}) ?([kmg]i?b|b)?", text.strip().lower())
     if not match:
         raise UserError(f"{text!r} is not a size, such as 64MiB")

@@ -146,6 +146,7 @@ def _markers() -> list[Marker]:
 
 
 def build() -> Dashboard:
+    """The Application dashboard: the present in tables, then requests, replicas and events over time."""
     board = framed(
         APPLICATION_UID,
         "The requests, deployments, replicas and releases of one Ray Serve application.",

@@ -24,6 +24,7 @@ KIND = "{{level}} {{event}}"
 
 
 def events_by_owner() -> table.Panel:
+    """A table of the counters, with a row for each cluster, application or deployment and event."""
     return tables.table(
         "Events by owner",
         "Exact counts from the exporter's start to the end of the time range, as in the summary of "
@@ -131,6 +132,7 @@ def _process(title: str, unit: str, values: str) -> timeseries.Panel:
 
 
 def build() -> Dashboard:
+    """The Events and exporter dashboard: counts first, then polls and processes."""
     cpu = f"rate({selector('process_cpu_seconds_total')}[$__rate_interval])"
     board = framed(
         EVENTS_UID,

@@ -108,6 +108,7 @@ def _clusters() -> Panel:
 
 
 def build() -> Dashboard:
+    """The Fleet dashboard: conditions first, then every application and cluster."""
     timelines = [
         panels.timeline(title, description, state.timeline(), state.palette, "application")
         .span(12)

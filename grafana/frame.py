@@ -14,6 +14,7 @@ SHARED_VARIABLES = ("datasource", "job", "instance", "namespace", "service", "cl
 
 
 def one_of(name: str, series: str, label: str) -> dashboard.QueryVariable:
+    """A variable that holds a single value of a label, with no "All"."""
     return (
         dashboard.QueryVariable(name)
         .label(name.capitalize())

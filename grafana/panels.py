@@ -23,6 +23,7 @@ Panel = TypeVar(
 
 
 def query(promql: str, index: int = 0) -> prometheus.Dataquery:
+    """One query of a panel. `index` gives its letter, by which transformations name it."""
     return (
         prometheus.Dataquery()
         .datasource(DATASOURCE)
@@ -43,14 +44,17 @@ def in_cluster(*labels: str) -> str:
 
 
 def titled(panel: Panel, title: str, description: str, unit: str) -> Panel:
+    """Gives a panel what each one needs: its words, unit and data source, and a default size."""
     return panel.title(title).description(description).unit(unit).datasource(DATASOURCE).span(24).height(8)
 
 
 def settings(properties: Mapping[str, object]) -> list[model.DynamicConfigValue]:
+    """Field properties, in the form that an override takes."""
     return [model.DynamicConfigValue(id_val=name, value=value) for name, value in properties.items()]
 
 
 def fixed(colour: str) -> dashboard.FieldColor:
+    """One colour, whatever the value."""
     return dashboard.FieldColor().mode(model.FieldColorModeId.FIXED).fixed_color(colour)
 
 
@@ -71,6 +75,7 @@ def value_map(looks: Mapping[str, tuple[str, str]]) -> list[model.ValueMapping]:
 
 
 def decoded(palette: states.Palette) -> list[model.ValueMapping]:
+    """Turns the numbers that a query gives for states back into their names and colours."""
     return value_map({str(states.code(palette, state)): (state, palette[state]) for state in palette})
 
 
@@ -109,6 +114,7 @@ def counts(title: str, description: str, promql: str, label: str, palette: state
 
 
 def bars(title: str, description: str, promql: str, name: str) -> bargauge.Panel:
+    """A horizontal bar for each series, as of the end of the time range."""
     return (
         titled(bargauge.Panel(), title, description, "none")
         .with_target(query(promql).instant().legend_format(name))
@@ -157,9 +163,11 @@ def graph(title: str, description: str, unit: str, queries: Mapping[str, str]) -
 
 
 def stacked(panel: timeseries_panel.Panel) -> timeseries_panel.Panel:
+    """Piles a graph's series up, for whole numbers that add up to a total."""
     stacking = common.StackingConfig().mode(options.StackingMode.NORMAL).group("A")
     return panel.stacking(stacking).fill_opacity(60).decimals(0)
 
 
 def transformation(name: str, **values: object) -> model.DataTransformerConfig:
+    """A step that Grafana applies to the results, by its id, with its options."""
     return model.DataTransformerConfig(id_val=name, options=values)

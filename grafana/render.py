@@ -8,6 +8,7 @@ from grafana import application, events, fleet
 
 
 def files() -> dict[str, str]:
+    """By file name. Keys are sorted, so that the same code gives the same bytes."""
     boards = {
         "fleet.json": fleet.build(),
         "application.json": application.build(),

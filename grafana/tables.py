@@ -37,6 +37,7 @@ class Value:
 
 
 def in_colour(mappings: object) -> Look:
+    """Shows a column's values as the words and colours of these value mappings."""
     return {"mappings": mappings, "custom.cellOptions": {"type": "color-text"}}
 
 

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 def run(
     sources: Sequence[Source], polling: PollSettings, web: WebSettings, storage: StorageSettings, shard: Shard
 ) -> NoReturn:
+    """Polls and serves until SIGTERM or SIGINT, then writes the last history and ends the process."""
     tuning.raise_open_file_limit()
     tuning.tune_malloc()
     scheduler = Scheduler()

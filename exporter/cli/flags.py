@@ -21,6 +21,8 @@ Flags = dict[str, Any]
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    """A flag's type, from a function that parses text. Its UserError becomes click's usage error."""
+
     def __init__(self, name: str, parse: Callable[[str], Any], separator: str | None = None) -> None:
         self.name, self._parse, self._separator = name, parse, separator
 
@@ -62,6 +64,7 @@ def flag(*names: str, **options: Any) -> Callable[[Command], Command]:
 
 
 def ray_flags(api_type: ApiType, *address_aliases: str, interval: str = "2s") -> Callable[[Command], Command]:
+    """Adds the --ray. and --poll. flags, with this command's defaults."""
     options: list[Callable[[Command], Command]] = [
         flag(
             "--ray.address",
@@ -131,6 +134,7 @@ def _together(options: list[Callable[[Command], Command]]) -> Callable[[Command]
 
 
 def ray_endpoint(flags: Flags) -> Endpoint:
+    """How to reach Ray. Reads the token and TLS files now, so that a wrong one fails at the start."""
     from exporter.net.transport import check_header, load_tls_files
 
     try:
@@ -156,6 +160,7 @@ def asks_a_daemon(flags: Flags) -> bool:
 
 
 def daemon_endpoint(flags: Flags) -> Endpoint:
+    """How to reach the daemon that --exporter names, with its token and CA."""
     from exporter.net.transport import load_tls_files
 
     path = flags["web_token_file"]
@@ -165,6 +170,7 @@ def daemon_endpoint(flags: Flags) -> Endpoint:
 
 
 def poll_settings(flags: Flags) -> PollSettings:
+    """The --poll. flags as one value, which polling takes without knowing click."""
     return PollSettings(
         flags["poll_interval"], flags["poll_timeout"], flags["poll_stale_after"], flags["poll_max_size"]
     )

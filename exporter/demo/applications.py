@@ -21,11 +21,15 @@ Server.add_insecure_port = lambda server, address: _add_port(server, address.rep
 
 
 class Ranker:
+    """Always answers: the healthy deployment behind Gateway."""
+
     def __call__(self) -> str:
         return "ranked"
 
 
 class Gateway:
+    """Calls Ranker by handle, which makes an application of two deployments."""
+
     def __init__(self, ranker: Any) -> None:
         self._ranker = ranker
 
@@ -34,12 +38,16 @@ class Gateway:
 
 
 class Worker:
+    """Takes half a second for each request, so that a few clients make the autoscaler act."""
+
     async def __call__(self) -> str:
         await asyncio.sleep(0.5)
         return "done"
 
 
 class Store:
+    """Fails its health check, and cannot start, while the outage file exists."""
+
     def __init__(self) -> None:
         self.check_health()
 

@@ -28,6 +28,7 @@ _OTHER_PORTS = (
 
 
 def free_ports(count: int) -> list[int]:
+    """Loopback ports that are unused just now. All are held at once, so that they differ."""
     with contextlib.ExitStack() as held:
         return [
             held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
@@ -35,6 +36,7 @@ def free_ports(count: int) -> list[int]:
 
 
 def wait_for(ready: Callable[[], object], what: str, process: "subprocess.Popen[bytes]") -> None:
+    """Asks until `ready` holds. Raises UserError if the process ends or time runs out first."""
     deadline = time.monotonic() + _START_TIMEOUT
     while process.poll() is None and time.monotonic() < deadline:
         with contextlib.suppress(requests.RequestException):
@@ -45,6 +47,8 @@ def wait_for(ready: Callable[[], object], what: str, process: "subprocess.Popen[
 
 
 class LocalRay:
+    """One head node, with ports and a home folder of its own, and a session for its dashboard."""
+
     def __init__(self, folder: Path, python: str, token: str | None, port: int | None) -> None:
         self.folder, self._python = folder, python
         dashboard, self.serve_port, *self._ports = free_ports(4 + len(_OTHER_PORTS))
@@ -126,6 +130,7 @@ class LocalRay:
 def local_ray(
     python: str = sys.executable, token: str | None = None, port: int | None = None
 ) -> Iterator[LocalRay]:
+    """Gives a Ray that is ready, and afterwards ends its processes and removes its files."""
     # Directly in /tmp, since the path of a Unix socket must be short.
     with tempfile.TemporaryDirectory(prefix="rse", dir="/tmp", ignore_cleanup_errors=True) as folder:
         ray = LocalRay(Path(folder), python, token, port)

@@ -58,6 +58,7 @@ def _applications(ray: LocalRay, release: int = 1) -> list[dict[str, Any]]:
 
 
 def run_demo(listen: tuple[str, int] | None) -> None:
+    """Starts Ray and the daemon, deploys the samples, and plays the story until it is interrupted."""
     host, port = listen or ("127.0.0.1", _usual_or_free_port())
     where = f"[{host}]:{port}" if ":" in host else f"{host or '127.0.0.1'}:{port}"
     for ending in _ENDINGS:

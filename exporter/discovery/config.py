@@ -22,6 +22,8 @@ _NO_TOKEN = NoToken("Give this cluster a token_file in the config.")
 
 
 class ConfigError(UserError):
+    """A config file that cannot be used. `problem` is the `reason` label of its metric."""
+
     def __init__(self, problem: str, text: str) -> None:
         super().__init__(text)
         self.problem = problem
@@ -77,6 +79,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_config(path: Path) -> bytes:
+    """The file's bytes, unparsed. One that is over the size limit is refused without reading it all."""
     try:
         with path.open("rb") as file:
             content = file.read(LARGEST + 1)

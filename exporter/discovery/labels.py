@@ -13,6 +13,7 @@ _PROMETHEUS |= {"namespace", "service", "pod", "container", "endpoint", "node"} 
 
 
 def check_label_name(name: str) -> str:
+    """Gives the name back, or raises UserError if it is malformed or would replace another label."""
     if not re.fullmatch(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*", name):
         raise UserError(f"{name!r} is not a label name: use letters, digits and _, and start with a letter")
     if name in _OURS | _PROMETHEUS:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Shard:
+    """This process's place among those that split the clusters. The default owns them all."""
+
     index: int = 0
     count: int = 1
 

@@ -21,6 +21,8 @@ def _owned(targets: Sequence[Target], shard: Shard) -> list[Target]:
 
 
 class FixedSource:
+    """Clusters that never change, such as the one of --ray.address."""
+
     def __init__(self, targets: Sequence[Target], shard: Shard) -> None:
         self._found = DiscoveryResult(_owned(targets, shard))
 

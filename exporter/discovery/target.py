@@ -24,6 +24,8 @@ class ServiceState:
 
 @dataclass(frozen=True)
 class Target:
+    """How to reach a cluster, how to label it, and what should be running on it."""
+
     name: str
     endpoint: Endpoint
     labels: Mapping[str, str] = field(default_factory=dict)

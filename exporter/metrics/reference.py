@@ -40,6 +40,7 @@ def _section(
 
 
 def reference() -> str:
+    """The whole page as Markdown, with a table for each level of metrics and of events."""
     return "\n".join(
         [
             _INTRODUCTION,

@@ -30,6 +30,7 @@ Fetch = Callable[[], tuple[Status, float]]
 
 
 def from_ray(target: Target, settings: PollSettings, cluster: str | None, name: str | None) -> Fetch:
+    """Each call of the result polls Ray once, and adds to a history that lives in this process."""
     store = ClusterStore(target, settings.stale_after)
     poller = Poller(store, settings)
 
@@ -44,6 +45,7 @@ def from_ray(target: Target, settings: PollSettings, cluster: str | None, name: 
 
 
 def from_daemon(endpoint: Endpoint, timeout: float, cluster: str | None, name: str | None) -> Fetch:
+    """Each call of the result asks a daemon for /api/v1/status."""
     transport = Transport(endpoint, _LARGEST_DOCUMENT)
     filters = {
         key: value for key, value in (("cluster", cluster), ("application", name)) if value is not None

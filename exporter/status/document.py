@@ -33,11 +33,15 @@ _Withheld = Annotated[
 
 
 class Since(BaseModel):
+    """When a state began, as far as the exporter saw."""
+
     time: _Time
     at_least: bool = Field(description="It was already so when first seen, and may have begun earlier.")
 
 
 class Problem(BaseModel):
+    """Why an application or deployment is not as it should be."""
+
     reason: str = Field(description="As in the `reason` label.", examples=["startup_failed"])
     deployment: _Deployment
     since: Since
@@ -96,6 +100,8 @@ class Replica(BaseModel):
 
 
 class FailedReplica(Replica):
+    """A replica that failed, with the time at which that was seen."""
+
     time: _Time
 
 
@@ -120,6 +126,8 @@ class Release(BaseModel):
 
 
 class Decision(BaseModel):
+    """One change of a deployment's target. Ray gives no cause, so it is inferred."""
+
     time: _Time
     from_replicas: int = Field(examples=[1])
     to_replicas: int = Field(examples=[3])
@@ -129,6 +137,8 @@ class Decision(BaseModel):
 
 
 class Autoscaling(BaseModel):
+    """The range in which the autoscaler may move a deployment, and how it decides."""
+
     min_replicas: int = Field(description="After target_capacity.", examples=[1])
     max_replicas: int = Field(description="After target_capacity.", examples=[3])
     policy: str | None = Field(examples=["ray.serve.autoscaling_policy:default_autoscaling_policy"])
@@ -136,6 +146,8 @@ class Autoscaling(BaseModel):
 
 
 class Deployment(BaseModel):
+    """Ray's status of a deployment, its replicas, and whether it serves."""
+
     name: str = Field(examples=["Ranker"])
     health: _Health
     availability: _Availability
@@ -156,6 +168,8 @@ class Deployment(BaseModel):
 
 
 class Application(BaseModel):
+    """Ray's status of an application, whether it serves, and its latest release."""
+
     name: str = Field(examples=["shop"])
     health: _Health
     availability: _Availability
@@ -175,6 +189,8 @@ class Application(BaseModel):
 
 
 class Count(BaseModel):
+    """How often one kind of event has happened. It equals that counter on `/metrics`."""
+
     application: _Application
     deployment: _Deployment
     event: str = Field(description="As in the `event` label.", examples=["replica_started"])
@@ -183,6 +199,8 @@ class Count(BaseModel):
 
 
 class Event(Count):
+    """Something that changed between two polls. Like changes in one poll are one event, with a count."""
+
     time: _Time
     cluster: str = Field(examples=["default"])
     namespace: str | None
@@ -191,6 +209,8 @@ class Event(Count):
 
 
 class Notice(BaseModel):
+    """A fault or a wait that still lasts, as a sentence of the summary."""
+
     application: _Application
     deployment: _Deployment
     kind: str = Field(examples=["not_scheduled"])
@@ -198,6 +218,8 @@ class Notice(BaseModel):
 
 
 class Cluster(BaseModel):
+    """One Ray cluster: how its polls go, what is wrong with it, and its applications."""
+
     name: str = Field(examples=["default"])
     namespace: str | None = Field(
         description="Set for a discovered cluster, whose name is unique only with it."
@@ -233,11 +255,15 @@ class Cluster(BaseModel):
 
 
 class Status(BaseModel):
+    """What the exporter knows now of the chosen clusters."""
+
     time: _Time
     messages_withheld: _Withheld
     clusters: list[Cluster]
 
 
 class Events(BaseModel):
+    """The newest events that match the filters."""
+
     events: list[Event] = Field(description="Newest first.")
     truncated: bool = Field(description="More events match than `limit`.")

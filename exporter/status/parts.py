@@ -34,22 +34,27 @@ class Origin(NamedTuple):
 
 
 def time(wall: float) -> datetime:
+    """Unix seconds as a datetime in UTC."""
     return datetime.fromtimestamp(round(wall, 6), timezone.utc)
 
 
 def optional_time(wall: float | None) -> datetime | None:
+    """As `time`, for something that may not have happened."""
     return None if wall is None else time(wall)
 
 
 def since(began: Since) -> doc.Since:
+    """When a state began, without the monotonic reading, which means nothing outside this process."""
     return doc.Since(time=time(began.time), at_least=began.at_least)
 
 
 def error_text(error: Error | None, messages: bool) -> str | None:
+    """None if there is no error, or the reader may not see it."""
     return error.text if error and messages else None
 
 
 def replica(exit: Exit, dashboard: str, messages: bool) -> doc.Replica:
+    """Why it left and where it ran, with a link to its actor in Ray's dashboard."""
     placement = exit.placement
     return doc.Replica(
         id=placement.replica,
@@ -64,6 +69,7 @@ def replica(exit: Exit, dashboard: str, messages: bool) -> doc.Replica:
 
 
 def changes(changed: Iterable[Change], messages: bool) -> list[doc.Change]:
+    """Every reader gets the paths. The values are free text."""
     return [
         doc.Change(path=path, before=before if messages else None, after=after if messages else None)
         for path, before, after in changed
@@ -71,6 +77,7 @@ def changes(changed: Iterable[Change], messages: bool) -> list[doc.Change]:
 
 
 def event(origin: Origin, happened: Event, messages: bool) -> doc.Event:
+    """With its sentence, and the cluster that it came from."""
     return doc.Event(
         time=time(happened.time),
         cluster=origin.name,
@@ -86,6 +93,7 @@ def event(origin: Origin, happened: Event, messages: bool) -> doc.Event:
 
 
 def release(deploy: Release, messages: bool) -> doc.Release:
+    """With its duration, once it has ended. Its `config_id` is free text."""
     return doc.Release(
         started=time(deploy.started),
         ended=optional_time(deploy.ended),
@@ -98,6 +106,7 @@ def release(deploy: Release, messages: bool) -> doc.Release:
 
 
 def condition(view: ClusterView, holding: Condition, messages: bool) -> doc.Condition:
+    """With the name of its alert, its words, and the incident that it belongs to."""
     diagnosis, kind = holding.diagnosis, KINDS[holding.kind]
     incident = view.verdict.incident_of(holding)
     return doc.Condition(

@@ -24,6 +24,7 @@ def _for(since: doc.Since, now: datetime) -> str:
 
 
 def ago(time: datetime, now: datetime) -> str:
+    """Such as "46s ago"."""
     return f"{duration((now - time).total_seconds())} ago"
 
 
@@ -34,6 +35,7 @@ def elapsed(seconds: float) -> str:
 
 
 def cluster_facts(cluster: doc.Cluster, now: datetime) -> list[str]:
+    """Short phrases for a cluster's heading, beginning with whether it answers."""
     if cluster.removed:
         return ["no longer watched"]
     if not cluster.address:
@@ -62,6 +64,7 @@ def cluster_facts(cluster: doc.Cluster, now: datetime) -> list[str]:
 
 
 def application_facts(application: doc.Application, now: datetime) -> list[str]:
+    """Short phrases to follow an application's status, such as for how long and on which route."""
     retrying = application.failing and application.status == "DEPLOYING"
     facts = [
         _for(application.status_since, now),
@@ -119,18 +122,21 @@ def whereabouts(replica: doc.Replica) -> list[str]:
 
 
 def replicas(deployment: doc.Deployment) -> str:
+    """Such as "2/3 running (1 STARTING)"."""
     target = "" if deployment.target_replicas is None else f"/{deployment.target_replicas}"
     others = {state: count for state, count in deployment.replica_states.items() if state != "RUNNING"}
     return f"{deployment.running_replicas}{target} running" + (f" ({_by_state(others)})" if others else "")
 
 
 def policy(autoscaling: doc.Autoscaling) -> str:
+    """Such as "default policy, target_ongoing_requests=1"."""
     name = autoscaling.policy
     named = [] if name is None else ["default policy" if name.endswith(_DEFAULT_POLICY) else f"policy {name}"]
     return ", ".join([*named, *(f"{key}={value:g}" for key, value in autoscaling.settings.items())])
 
 
 def decision(each: doc.Decision, now: datetime) -> str:
+    """Such as "15:07:12Z (46s ago)  1 -> 3  autoscaler"."""
     cause = each.cause.replace("_", " ")
     return (
         f"{each.time:%H:%M:%S}Z ({ago(each.time, now)})  {each.from_replicas} -> {each.to_replicas}  {cause}"
@@ -138,6 +144,7 @@ def decision(each: doc.Decision, now: datetime) -> str:
 
 
 def problem(each: doc.Problem, now: datetime) -> str:
+    """Such as "startup_failed in Store for 10s; last replica: health_check". It has no free text."""
     where = "" if each.deployment is None else f" in {each.deployment}"
     facts = [f"{each.reason}{where} {_for(each.since, now)}".rstrip()]
     if each.cause and each.cause != "unknown":

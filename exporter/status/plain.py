@@ -32,6 +32,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def render_yaml(snapshot: Snapshot, ray_version: str | None, name: str | None) -> str:
+    """For all applications or the named one, laid out as that version of Ray does it."""
     if name is None:
         status = {
             "proxies": {node: proxy.status for node, proxy in snapshot.proxies.items()},

@@ -25,6 +25,8 @@ _BEARER = HTTPBearer(
 
 @dataclass(frozen=True)
 class Access:
+    """The two facts that decide who is admitted, and who sees Ray's messages."""
+
     token: TokenFile | None
     listens_on_loopback: bool
 

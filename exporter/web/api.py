@@ -23,11 +23,15 @@ _Time = Annotated[AwareDatetime | None, WithJsonSchema({"type": "string"})]
 
 
 class Error(BaseModel):
+    """The body of a refusal."""
+
     error: str = Field(description="What is wrong.", examples=['Cluster "prod" does not exist.'])
     parameter: str | None = Field(description="The query parameter at fault.", examples=["cluster"])
 
 
 class Filters(BaseModel):
+    """The query parameters that choose clusters and applications."""
+
     model_config = ConfigDict(extra="forbid")  # a misspelt filter must not pass for no filter
 
     cluster: str | _Absent = Field(
@@ -37,6 +41,8 @@ class Filters(BaseModel):
 
 
 class HistoryFilters(Filters):
+    """Adds a period, and a limit on the length of lists."""
+
     since: _Time = Field(None, description="Only after this time: `2027-01-02T09:30:00Z`, or Unix seconds.")
     until: _Time = Field(None, description="Only up to this time.")
     limit: int = Field(100, ge=1, le=10_000, description="How many of the newest to give.")
@@ -47,6 +53,8 @@ class HistoryFilters(Filters):
 
 
 class PageFilters(HistoryFilters):
+    """Adds the place at which a list goes on."""
+
     cursor: Annotated[str, Field(pattern=CURSOR)] | _Absent = Field(
         None, description="The `next_cursor` of the page before."
     )
@@ -64,6 +72,7 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 
 
 def api_routes(fleet: Fleet) -> APIRouter:
+    """The GET routes under /api/v1: the status, and the history."""
     router = APIRouter(prefix="/api/v1", responses=_ERRORS)
 
     @router.get(

@@ -26,6 +26,7 @@ Ray's messages are included only on loopback."""
 
 
 def create_app(fleet: Fleet, access: Access) -> FastAPI:
+    """Every route and error handler, ready for uvicorn. It only reads the fleet."""
     app = FastAPI(
         title="ray-serve-exporter",
         version=__version__,

@@ -10,10 +10,12 @@ _GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))", re.IGNORECASE)
 
 
 def wants_gzip(request: Request) -> bool:
+    """Goes by the request's Accept-Encoding."""
     return bool(_GZIP.search(request.headers.get("accept-encoding", "")))
 
 
 def reply(request: Request, chunks: Iterable[bytes], media_type: str) -> Response:
+    """One response that no cache keeps, compressed if the client takes gzip."""
     headers = {"Vary": "Accept-Encoding", "Cache-Control": "no-store"}
     if wants_gzip(request):
         # Starlette's middleware takes several times as long as ISA-L.

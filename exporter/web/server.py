@@ -18,6 +18,8 @@ from exporter.web.app import create_app
 
 @dataclass(frozen=True)
 class WebSettings:
+    """The --web. flags of `run`."""
+
     host: str  # empty for every address
     port: int
     token_file: Path | None = None

@@ -29,6 +29,8 @@ _LONGEST_PAUSE_SECONDS = 300  # a mistaken Retry-After must not end discovery fo
 
 @dataclass(frozen=True)
 class Resource:
+    """A kind of Kubernetes object, with the names that its URLs and RBAC use."""
+
     kind: str
     plural: str
     group: str = ""
@@ -52,11 +54,11 @@ class ApiError(Exception):
 
 
 class Forbidden(ApiError):
-    pass
+    """The API server refused the request: RBAC lacks a verb."""
 
 
 class NotFound(ApiError):
-    pass
+    """The object does not exist, or its kind is not installed."""
 
 
 class Expired(ApiError):
@@ -64,10 +66,13 @@ class Expired(ApiError):
 
 
 def scope(namespace: str | None) -> str:
+    """Words for a message that says where discovery looked."""
     return f"namespace {namespace}" if namespace else "all namespaces"
 
 
 class Api:
+    """Gets, lists and watches with time limits, and holds back while a Retry-After lasts."""
+
     def __init__(self, client: Any) -> None:
         self._client = client
         self._gets = threading.Semaphore(_GETS_AT_ONCE)

@@ -22,6 +22,7 @@ _PLACEHOLDERS = {"service", "namespace", "port", "cluster"}
 
 
 def check_namespaces(namespaces: Sequence[str]) -> list[str]:
+    """Gives them sorted, each once. Raises UserError for a name that Kubernetes would refuse."""
     for name in namespaces:
         if not re.fullmatch(DNS_LABEL, name):
             raise UserError(
@@ -32,6 +33,7 @@ def check_namespaces(namespaces: Sequence[str]) -> list[str]:
 
 
 def check_selector(selector: str | None, flag: str = "--kubernetes.selector") -> str:
+    """Refuses a malformed label selector at the start, not at each list. None becomes empty."""
     if selector and not re.fullmatch(rf"{_REQUIREMENT}(?:,{_REQUIREMENT})*", selector):
         raise UserError(f"{flag}: {selector!r} is not a label selector, such as team=search,tier!=test")
     return selector or ""
@@ -57,6 +59,8 @@ def label_names(allowlist: Sequence[str]) -> dict[str, str]:
 
 
 class AddressTemplate:
+    """Makes a dashboard's address from a head Service. A wrong template fails when it is given."""
+
     def __init__(self, text: str | None) -> None:
         self._text = text or _DEFAULT_TEMPLATE
         try:

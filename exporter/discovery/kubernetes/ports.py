@@ -22,6 +22,8 @@ class _Retry:
 
 
 class DashboardPorts:
+    """Remembers each head Service's port, and gives Ray's usual one until it has been read."""
+
     def __init__(self, api: Api, problems: Problems, clock: Callable[[], float] = time.monotonic) -> None:
         self._api, self._problems, self._clock = api, problems, clock
         self._ports: dict[Head, int] = {}

@@ -10,6 +10,8 @@ log = logging.getLogger(__name__)
 
 
 class Problems:
+    """Warns of each distinct sentence at most once in an interval. Threads may share it."""
+
     def __init__(self) -> None:
         self._throttle = LogThrottle()
         self._lock = threading.Lock()

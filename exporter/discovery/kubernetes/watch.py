@@ -18,6 +18,8 @@ _LAST_RETRY_SECONDS = 10.0
 
 
 class WorkloadKey(NamedTuple):
+    """Tells objects apart even where a RayService and a RayCluster share a name."""
+
     namespace: str
     name: str
     kind: str

@@ -23,15 +23,21 @@ class _Model(BaseModel):
 
 
 class AuthOptions(_Model):
+    """Whether a cluster wants a token, and the Secret that holds it."""
+
     mode: str = ""
     secret_name: _ObjectName = ""
 
 
 class ClusterSpec(_Model):
+    """The part that a RayCluster's spec and a RayService's `rayClusterConfig` have in common."""
+
     auth_options: AuthOptions = AuthOptions()
 
 
 class RayCluster(_Model):
+    """A cluster as it is fetched to find its token."""
+
     spec: ClusterSpec = ClusterSpec()
 
 
@@ -44,6 +50,8 @@ class _ClusterStatus(_Model):
 
 
 class ServiceStatus(_Model):
+    """What a RayService says of one of its clusters, the active or the pending one."""
+
     ray_cluster_name: _HostLabel = ""
     ray_cluster_status: _ClusterStatus = _ClusterStatus()
     application_statuses: dict[str, Any] = {}
@@ -51,6 +59,8 @@ class ServiceStatus(_Model):
 
 
 class Condition(_Model):
+    """An entry of `status.conditions`, such as Ready. It is Kubernetes's, not the verdict's."""
+
     type: str = ""
     status: str = ""
     reason: str = ""
@@ -101,6 +111,8 @@ class _Workload(_Model):
 
 
 class RayServiceStatus(_Conditions):
+    """Names the service's clusters, and the last spec that KubeRay acted on."""
+
     active_service_status: ServiceStatus = ServiceStatus()
     pending_service_status: ServiceStatus = ServiceStatus()
     observed_generation: int | None = None
@@ -113,6 +125,8 @@ class _RayServiceSpec(_Spec):
 
 
 class RayService(_Workload):
+    """A service as it is listed and watched: what is wanted, and what KubeRay has made of it."""
+
     spec: _RayServiceSpec = _RayServiceSpec()
     status: RayServiceStatus = RayServiceStatus()
 
@@ -126,5 +140,7 @@ class _StandaloneStatus(_Conditions, _ClusterStatus):
 
 
 class StandaloneCluster(_Workload):
+    """A RayCluster that --kubernetes.cluster-selector chose."""
+
     spec: _StandaloneSpec = _StandaloneSpec()
     status: _StandaloneStatus = _StandaloneStatus()
