@@ -11,17 +11,48 @@ _INTRODUCTION = """\
 
 <!-- Written by `make generate` from exporter/metrics/catalog.py and exporter/tracking/events.py. -->
 
-`/metrics` serves Prometheus text, with gzip on request. A scrape never waits for Ray.
+```sh
+curl --silent http://127.0.0.1:9265/metrics
+```
 
-- Every series about a cluster has `ray_cluster` and that cluster's own labels. A discovered cluster also has
-  `ray_namespace` and `ray_service`, and its `ray_cluster` is unique only together with `ray_namespace`.
-- No label holds a message, a replica id or a node id. A status or state that the exporter does not know
-  appears under its own name.
+Among the lines that come back:
+
+```text
+rayserve_up{ray_cluster="default"} 1.0
+rayserve_application_availability{application="shop",availability="serving",ray_cluster="default"} 1.0
+rayserve_application_status{application="shop",ray_cluster="default",status="RUNNING"} 1.0
+rayserve_deployment_target_replicas{application="shop",deployment="Ranker",ray_cluster="default"} 2.0
+```
+
+A scrape gives what the last [poll](configuration.md#polling) found, and never waits for Ray. It is compressed
+with gzip on request.
+
+- Every series about a cluster has `ray_cluster`, and the labels that you gave that cluster. One that was
+  [found on Kubernetes](kubernetes.md#discovery) also has `ray_namespace`, and `ray_service` if a RayService
+  owns it. Its `ray_cluster` is unique only together with `ray_namespace`.
+- No label holds the text of a message or an error, a replica id or a node id. Two hold other ids:
+  `controller`, and a condition's `url`, which has its incident's.
+- A status or state that the exporter does not know appears under Ray's name for it.
 - After a failed poll, or an answer with no controller, the last state stays for `--poll.stale-after`. Then
-  the gauges that describe Serve are stale. Counters stay.
-- Counters exist at 0 from when their owner is first seen. A deleted application, deployment or cluster loses
-  its gauges at once and its counters 15 minutes later, so that Prometheus gets the last increments.
-- While Ray lists no deployment of an application, their gauges are absent and their counters stay.
+  the gauges that describe Serve disappear. Counters stay.
+- A counter exists, at 0, from when its cluster, application or deployment is first seen. When that is
+  deleted or no longer watched, its gauges disappear at once, and its counters 15 minutes later, so that
+  Prometheus gets the last increments.
+- While an application's deployments are [hidden](alerts.md#availability), their gauges are absent and their
+  counters stay.
+"""
+
+
+_CONDITION_LABELS = """\
+A condition is one thing that is wrong. [Alerts](alerts.md#the-alerts) lists them. A label that does not apply
+is left out.
+
+| Label | Holds |
+|---|---|
+| `reason`, `cause` | [Why it is wrong, and why the last replica failed](runbooks.md#reasons). |
+| `exception` | The error's class, such as `ConnectionError`, without its text. |
+| `replicas` | Live and wanted replicas, such as `0/2`. For `proxies_failing`, working and all proxies. |
+| `url` | The page of its [incident](history.md#incidents), or else of its application or cluster. |
 """
 
 
@@ -46,7 +77,7 @@ def reference() -> str:
             _INTRODUCTION,
             *_section("Clusters", catalog.CLUSTER, [], events.CLUSTER_EVENTS),
             *_section("Conditions", catalog.CONDITIONS, [], {}),
-            "[Alerts](alerts.md#the-alerts) lists the conditions. A label that does not apply is left out.\n",
+            _CONDITION_LABELS,
             *_section(
                 "Applications",
                 (*catalog.AVAILABILITY, *catalog.APPLICATION),
