@@ -35,7 +35,7 @@ def fleet() -> None:
         with processes.ray(shape) as ray, watching(ray.address, count) as exporter:
             settle(exporter, 4 * count)
             cost, memory = scrape(exporter, 3, SCRAPE_INTERVAL), exporter.peak_megabytes()
-            series = len(re.findall(rb"(?m)^rayserve_", _page(exporter)))
+            series = len(re.findall(rb"(?m)^rayserve_", gzip.decompress(_page(exporter))))
         made = f"{cost.polls / (count * cost.seconds / POLL_INTERVAL):.0%}"
         cpu = f"{cost.cpu / cost.seconds:.0%} of a core"
         row(name, made, cpu, f"{cost.scrape * 1000:.0f} ms", f"{series:,}", f"{memory:.0f} MB")
@@ -59,36 +59,41 @@ def ingress() -> None:
     for status in (200, 503):
         with _on_https(CLUSTER._replace(status=status), 100) as exporter:
             time.sleep(2 * POLL_INTERVAL)
-            polls, cpu = _total(exporter, "polls_total"), exporter.cpu()
+            polls, cpu = _total(_page(exporter), "polls_total"), exporter.cpu()
             time.sleep(10)
-            cpu, polls = exporter.cpu() - cpu, _total(exporter, "polls_total") - polls
+            cpu, polls = exporter.cpu() - cpu, _total(_page(exporter), "polls_total") - polls
         row(str(status), f"{cpu / polls * 1000:.2f} ms")
 
 
 def hung() -> None:
     """Every cluster holds back its answer, and then all answer in the same instant."""
-    table("1,000 hung clusters return together", "Slowest scrape", "Peak memory")
+    table("1,000 hung clusters return together", "Slowest scrape", "All up after", "Peak memory")
     for name, shape in {"Healthy": CLUSTER, "All failing": CLUSTER._replace(churn=1, tracebacks=1)}.items():
         with processes.ray(shape) as ray:
             ray.get("/hang")  # before the first poll, which is the dearest
             with watching(ray.address, 1000, "--poll.timeout=30s") as exporter:
                 time.sleep(10)
                 ray.get("/resume")
-                scrapes, end = [], time.monotonic() + 10
-                while time.monotonic() < end:
-                    scrapes.append(exporter.get("/metrics")[0])
+                scrapes, began = [], time.monotonic()
+                while True:
+                    seconds, page = exporter.get("/metrics")
+                    scrapes.append(seconds)
+                    if _total(page, "up") == 1000:
+                        break
+                    if time.monotonic() - began > 60:
+                        raise TimeoutError("some clusters did not come back")
                     time.sleep(0.25)
-                if _total(exporter, "up") < 1000:
-                    raise RuntimeError("some clusters did not come back")
-                row(name, f"{max(scrapes):.2f} s", f"{exporter.peak_megabytes():.0f} MB")
+                back = f"{time.monotonic() - began:.1f} s"
+                row(name, f"{max(scrapes):.2f} s", back, f"{exporter.peak_megabytes():.0f} MB")
 
 
 def _page(exporter: Server) -> bytes:
-    return gzip.decompress(exporter.get("/metrics")[1])
+    return exporter.get("/metrics")[1]
 
 
-def _total(exporter: Server, name: str) -> float:
-    return sum(map(float, re.findall(rb"(?m)^rayserve_%b\{.* (\S+)$" % name.encode(), _page(exporter))))
+def _total(packed_page: bytes, name: str) -> float:
+    head = gzip.decompress(packed_page).partition(b"rayserve_unreadable_applications")[0]
+    return sum(map(float, re.findall(rb"(?m)^rayserve_%b\{.* (\S+)$" % name.encode(), head)))
 
 
 @contextlib.contextmanager

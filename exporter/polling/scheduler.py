@@ -21,6 +21,7 @@ from exporter.polling.turns import crowded
 
 _IDLE_THREAD_LIFE = 30
 _CLOCK_CHECK = 0.5
+_SLOT = 50_000  # microseconds; jobs that share a slot wake the scheduler once, and find the caches warm
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +119,8 @@ class _Threads:
 
 
 def _in(seconds: float) -> datetime:
-    return datetime.now(timezone.utc) + timedelta(seconds=seconds)
+    time = datetime.now(timezone.utc) + timedelta(seconds=seconds)
+    return time - timedelta(microseconds=time.microsecond % _SLOT)
 
 
 class Job:
