@@ -44,7 +44,7 @@ class Database:
 
     def __init__(self, path: Path, max_size: int) -> None:
         self._path, self._max_size = path, max_size
-        self._batch = max(100, max_size // 2**18)  # rows that are pruned at a time
+        self.batch = max(100, max_size // 2**18)  # rows that are pruned at a time
         self._idle_readers: list[sqlite3.Connection] = []
         with _damage_named():
             schema.refuse_newer(path)
@@ -115,8 +115,8 @@ class Database:
                 forgotten = connection.execute(f"DELETE FROM clusters WHERE {conditions}").rowcount
             if forgotten:
                 self._load_clusters()
-            connection.executescript(f"PRAGMA incremental_vacuum({self._batch})")
-        return self._batch in removed
+            connection.executescript(f"PRAGMA incremental_vacuum({self.batch})")
+        return self.batch in removed
 
     def shrink(self) -> bool:
         """Removes some of the least valuable rows if the file is too large, and says whether it did."""
@@ -130,7 +130,7 @@ class Database:
             # A table keeps its newest rows while another, incidents aside, has older ones to give.
             for table in [table for table in BODIES if table != "incidents"]:
                 spared = connection.execute(
-                    f"SELECT time FROM {table} ORDER BY time DESC LIMIT 1 OFFSET ?", [5 * self._batch]
+                    f"SELECT time FROM {table} ORDER BY time DESC LIMIT 1 OFFSET ?", [5 * self.batch]
                 ).fetchone()
                 # Without a cluster's own spans, its incidents would seem not to have been watched.
                 only = "application IS NOT NULL" if table == "spans" else "1"
@@ -231,7 +231,7 @@ class Database:
     def _remove(self, table: Table, began_before: int, ended_before: int, only: str = "1") -> int:
         oldest = f"SELECT time, id FROM {table} WHERE time < ? AND until < ? AND {only} ORDER BY 1, 2 LIMIT ?"
         return self._connection.execute(
-            f"DELETE FROM {table} WHERE (time, id) IN ({oldest})", [began_before, ended_before, self._batch]
+            f"DELETE FROM {table} WHERE (time, id) IN ({oldest})", [began_before, ended_before, self.batch]
         ).rowcount
 
 

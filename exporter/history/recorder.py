@@ -3,7 +3,8 @@
 import hashlib
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from exporter.history.records import (
     Body,

@@ -1,9 +1,10 @@
 """What is stored. A row's body is JSON, by the rules in exporter/verdict/stored.py."""
 
 from collections.abc import Set
-from dataclasses import dataclass
 from types import EllipsisType
 from typing import Generic, Literal, NamedTuple, TypeVar
+
+import msgspec
 
 from exporter.discovery.target import Target
 from exporter.serve.placements import Placement
@@ -130,8 +131,7 @@ Key = tuple[int, str]
 B = TypeVar("B", bound=Body, covariant=True)
 
 
-@dataclass(frozen=True, slots=True)
-class Row(Generic[B]):
+class Row(msgspec.Struct, Generic[B], frozen=True, gc=False):
     """Every table has rows of this shape."""
 
     time: int

@@ -137,8 +137,8 @@ class Store:
                 stored = database.memories(microseconds(self.clock() - LOST_FOR_GOOD))
                 # If the disk came late, this process already knows better.
                 self._recalled = {key: stored[key] for key in stored.keys() - self._unwritten_memories.keys()}
-            self._write_to(database)
-            self._prune(database)
+            written = self._write_to(database)
+            self._prune(database, written)
         self._writing_since = None
 
     def close(self) -> None:
@@ -163,7 +163,8 @@ class Store:
             elif (memorizer := self._memorizers.setdefault(key, Memorizer())).update(view):
                 self._unwritten_memories[key] = memorizer.memory
 
-    def _write_to(self, database: Database) -> None:
+    def _write_to(self, database: Database) -> int:
+        """Gives the number of rows."""
         # A new process, a new file or dropped rows: what the file has as open may have ended.
         step = database, self.backlog.dropped
         afresh = step != self._in_step
@@ -174,15 +175,18 @@ class Store:
         database.write(rows, memories, microseconds(self.clock()), afresh)
         self.backlog.written(rows)
         self._unwritten_memories, self._in_step = {}, step
+        return sum(map(len, rows.values()))
 
-    def _prune(self, database: Database) -> None:
+    def _prune(self, database: Database, written: int) -> None:
         now, deadline = self.clock(), time.monotonic() + _PRUNING_TIME
         if abs(now - self._expired_at) >= _EXPIRE_EVERY:
             limits = microseconds(now - self.settings.retention), microseconds(now - LOST_FOR_GOOD)
             if not database.expire(*limits):
                 self._expired_at = now
-        while database.shrink() and time.monotonic() < deadline:
-            pass
+        # However long that takes, it keeps ahead of the writes.
+        owed = 2 * written
+        while database.shrink() and (owed > 0 or time.monotonic() < deadline):
+            owed -= database.batch
 
     def _fault(self) -> Fault | None:
         began, overdue = self._writing_since, self._overdue_read

@@ -9,7 +9,7 @@ from exporter.metrics.blocks import header, render
 from exporter.metrics.cluster import Row, Rows
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-_OWNERS_IN_A_CHUNK = 200
+_OWNERS_IN_A_CHUNK = 1000  # after compressing each chunk, a scrape waits for the interpreter
 _HEADERS = [[header(metric) for metric in level] for level in catalog.CLUSTER_LEVELS]
 _PROCESS_HEADERS = [header(metric) for metric in catalog.PROCESS]
 

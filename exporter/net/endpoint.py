@@ -1,5 +1,6 @@
 """How to reach one server: its address, token and TLS files."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,6 +44,6 @@ class Endpoint:
     key_file: Path | None = None
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
-    @property
+    @functools.cached_property
     def shown_address(self) -> str:
         return without_credentials(self.address)

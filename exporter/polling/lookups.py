@@ -1,10 +1,10 @@
 """Asks Ray about replicas, as a guest: beside the polls, and within an allowance for each cluster."""
 
-import threading
 from collections.abc import Callable
 
 from exporter.errors import FetchError
 from exporter.polling.store import ClusterStore
+from exporter.polling.tasks import Task
 from exporter.polling.turns import turn
 from exporter.serve.client import RayClient
 from exporter.serve.lookups import Finding, Inquiry, Question
@@ -27,17 +27,18 @@ class Lookups:
     def __init__(self, store: ClusterStore, redactor: Redactor, clock: Callable[[], Moment] = now) -> None:
         self._store, self._redactor, self._clock = store, redactor, clock
         self._allowance, self._counted_at = float(BURST), clock().monotonic
-        self._running = threading.Lock()
+        self._task = Task(self._run)
+        self._poller_client: RayClient | None = None
         self._client: RayClient | None = None
 
     def start(self, poller_client: RayClient) -> None:
         """Starts a round in a thread of its own, if there is something to ask. Called after each poll."""
         time = self._clock().monotonic
-        if not questions(self._store.view.state, time):
-            if time - self._counted_at > _KEEP_CONNECTION:
-                self.close()
-        elif self._running.acquire(blocking=False):
-            threading.Thread(target=self._run, args=(poller_client,), name="look-ups", daemon=True).start()
+        if questions(self._store.view.state, time):
+            self._poller_client = poller_client
+            self._task.start()
+        elif time - self._counted_at > _KEEP_CONNECTION:
+            self.close()
 
     def close(self) -> None:
         """Gives up the connection."""
@@ -75,14 +76,13 @@ class Lookups:
             with turn(0):
                 self._store.learn(findings, self._clock())
 
-    def _run(self, poller_client: RayClient) -> None:
-        try:
-            client, headers = self._client, poller_client.token_headers()
-            if client is None or client.endpoint is not poller_client.endpoint:
-                self.close()
-                client = self._client = RayClient(poller_client.endpoint, _TIMEOUT, _LARGEST_ANSWER)
-            self.round(lambda path: client.look_up(path, headers))
-            if self._store.view.removed:
-                self.close()
-        finally:
-            self._running.release()
+    def _run(self) -> None:
+        assert self._poller_client
+        endpoint, headers = self._poller_client.endpoint, self._poller_client.token_headers()
+        client = self._client
+        if client is None or client.endpoint is not endpoint:
+            self.close()
+            client = self._client = RayClient(endpoint, _TIMEOUT, _LARGEST_ANSWER)
+        self.round(lambda path: client.look_up(path, headers))
+        if self._store.view.removed:
+            self.close()

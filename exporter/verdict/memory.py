@@ -114,7 +114,7 @@ class Memorizer:
         applications = {
             name: before.applications[name]
             if self._states.get(name) is state
-            else _application(state, before.applications.get(name))
+            else _application(state, self._states.get(name), before.applications.get(name))
             for name, state in states.items()
             if not state.gone
         }
@@ -173,15 +173,19 @@ def _memory(view: ClusterView, applications: dict[str, _Application]) -> Memory:
     )
 
 
-def _application(state: ApplicationState, before: _Application | None) -> _Application:
+def _application(
+    state: ApplicationState, earlier: ApplicationState | None, before: _Application | None
+) -> _Application:
+    """`before` was made from `earlier`."""
     known = before.deployments if before else {}
+    known_from = earlier.deployments if earlier and before else {}
     release = state.release
     may_go_on = release and release.result in ("in_progress", "failed")
     return _Application(
         source=state.seen.source,
         version=state.version,
         deployments={
-            name: _deployment(each, known.get(name))
+            name: known[name] if known_from.get(name) is each else _deployment(each, known.get(name))
             for name, each in state.deployments.items()
             if not each.gone
         },

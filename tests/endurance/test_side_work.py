@@ -40,7 +40,7 @@ def test_a_store_that_is_always_full_levels_off_and_keeps_the_incident_over_a_ki
             answer(app("shop", deployment("M0", "", "UNHEALTHY", target=1), status="UNHEALTHY")),
         ):
             daemon.wait_polls()
-        ray.answer = scaling(ray, 10)
+        ray.answer = scaling(ray, 25)
         process, readings = psutil.Process(daemon.process.pid), []
         for _ in range(120 if FULL else 3):
             wait_for_polls(ray, 100)

@@ -1,0 +1,100 @@
+"""The threads in which polls, look-ups and housekeeping run."""
+
+import logging
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable
+
+from exporter.polling.turns import crowded
+
+_IDLE_THREAD_LIFE = 30
+
+log = logging.getLogger(__name__)
+
+
+class Task:
+    """Work that is done again and again, but never twice at once."""
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        self._work = work
+        self.running = False
+
+    def start(self) -> None:
+        """Has it run in another thread, unless its last run goes on."""
+        _threads.start(self)
+
+    def run(self) -> None:
+        try:
+            self._work()
+        except Exception:
+            log.exception("A task failed.")
+        finally:
+            self.running = False
+
+
+class _Threads:
+    """No task waits for another to end, so hung ones delay no other.
+
+    One thread is called at a time, and none while answers queue for their turn. So when the process is
+    short of CPU, tasks wait here rather than as a thousand threads. The thread that is called is the
+    last to have finished, whose memory is still warm; the rest end.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._due: deque[Task] = deque()
+        self._idle: list[queue.SimpleQueue[None]] = []
+        self._calling = False
+
+    def start(self, task: Task) -> None:
+        with self._lock:
+            if not task.running:
+                task.running = True
+                self._due.append(task)
+            self._call_a_thread()
+
+    def _call_a_thread(self) -> None:
+        if self._calling or not self._due or crowded():
+            return
+        if self._idle:
+            self._idle.pop().put(None)
+        else:
+            try:
+                threading.Thread(target=self._work, daemon=True).start()
+            except RuntimeError:  # the system allows no more; those that there are will take the tasks
+                return
+        self._calling = True
+
+    def _work(self) -> None:
+        bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        while True:
+            with self._lock:
+                self._calling = False
+            while task := self._next_task(bell):
+                task.run()
+            if not self._is_called(bell):
+                return
+
+    def _next_task(self, bell: queue.SimpleQueue[None]) -> Task | None:
+        with self._lock:
+            if not self._due or crowded():  # the next start, or the end of a poll in the crowd, goes on
+                self._idle.append(bell)
+                return None
+            task = self._due.popleft()
+            self._call_a_thread()
+            return task
+
+    def _is_called(self, bell: queue.SimpleQueue[None]) -> bool:
+        try:
+            bell.get(timeout=_IDLE_THREAD_LIFE)
+        except queue.Empty:
+            with self._lock:
+                if bell in self._idle:
+                    self._idle.remove(bell)
+                    return False
+            bell.get()  # it was called just now
+        return True
+
+
+_threads = _Threads()
