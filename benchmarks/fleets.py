@@ -20,6 +20,7 @@ CLUSTER = Shape(1, 10)
 FLEETS = {
     "100 clusters": (100, CLUSTER),
     "1,000 clusters": (1000, CLUSTER),
+    "1,000 that take 50 ms to answer": (1000, CLUSTER._replace(seconds=0.05)),
     "1,000, with ten times the churn": (1000, CLUSTER._replace(churn=0.5)),
     "1,000, all failing, each with a new traceback in every answer": (
         1000,

@@ -32,6 +32,7 @@ class Shape(NamedTuple):
     churn: float = 0.05  # the share of deployments that gain, lose or replace a replica with each answer
     tracebacks: int = 0  # if set, deployments fail, with a message this many tracebacks long
     strings: int = 0  # in each application's args
+    seconds: float = 0  # that each answer takes
     status: int = 200  # of every answer
     certificate: str | None = None  # a PEM file with its key, for HTTPS
 
@@ -140,6 +141,8 @@ async def serve(port: int, shape: Shape) -> None:
         if target == "/resume":
             answering.set()
         await answering.wait()
+        if shape.seconds:
+            await asyncio.sleep(shape.seconds)
         if shape.status != 200:
             return b"no healthy upstream"
         if "/api/v0/" in target:

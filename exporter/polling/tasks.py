@@ -2,13 +2,17 @@
 
 import logging
 import queue
+import select
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 
 from exporter.polling.turns import crowded
 
 _IDLE_THREAD_LIFE = 30
+_GLANCE, _MOST_GLANCES = 0.002, 10
+_LATE = 1.0  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -43,15 +47,16 @@ class _Threads:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._due: deque[Task] = deque()
+        self._due: deque[tuple[float, Task]] = deque()  # with the time at which each became due
         self._idle: list[queue.SimpleQueue[None]] = []
         self._calling = False
+        self._running: set[Task] = set()
 
     def start(self, task: Task) -> None:
         with self._lock:
             if not task.running:
                 task.running = True
-                self._due.append(task)
+                self._due.append((time.monotonic(), task))
             self._call_a_thread()
 
     def _call_a_thread(self) -> None:
@@ -69,11 +74,25 @@ class _Threads:
     def _work(self) -> None:
         bell: queue.SimpleQueue[None] = queue.SimpleQueue()
         while True:
+            self._hold_back()
             with self._lock:
                 self._calling = False
             while task := self._next_task(bell):
+                self._running.add(task)
                 task.run()
+                self._running.discard(task)
             if not self._is_called(bell):
+                return
+
+    def _hold_back(self) -> None:
+        """Another thread helps while the others wait for Ray. While they compute, it only slows them."""
+        for _ in range(_MOST_GLANCES):
+            with self._lock:
+                if not (self._running and self._due) or time.monotonic() - self._due[0][0] > _LATE:
+                    return
+            used = time.process_time()
+            select.select([], [], [], _GLANCE)  # a relative wait, which no clock setting can move
+            if time.process_time() - used < _GLANCE / 2:
                 return
 
     def _next_task(self, bell: queue.SimpleQueue[None]) -> Task | None:
@@ -81,7 +100,7 @@ class _Threads:
             if not self._due or crowded():  # the next start, or the end of a poll in the crowd, goes on
                 self._idle.append(bell)
                 return None
-            task = self._due.popleft()
+            _, task = self._due.popleft()
             self._call_a_thread()
             return task
 

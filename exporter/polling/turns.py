@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 
 _LARGE = 2**20  # bytes; such answers have a line of their own, so that they hold up no small one
-_CROWD = 2
+_CROWD = 1
 
 _small_answers, _large_answers = threading.Lock(), threading.Lock()
 _in_line: list[int] = []  # the size of each answer
