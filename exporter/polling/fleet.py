@@ -1,5 +1,6 @@
 """All watched clusters: follows what the sources name, and has each polled on time."""
 
+import functools
 import itertools
 import threading
 from collections.abc import Iterable, Mapping
@@ -44,7 +45,7 @@ class PolledCluster:
         self.samples = ClusterSamples(external_url)
         recorder = Recorder(past, settings.stale_after + 2 * settings.interval + settings.timeout)
         # The recorder comes first, so that an event is in the API by the time that it is on /metrics.
-        listeners: list[Listener] = [recorder, self._render, ClusterLog()]
+        listeners: list[Listener] = [recorder, functools.partial(_render, self.samples), ClusterLog()]
         self.store = ClusterStore(target, settings.stale_after, listeners, clusterless)
         if memory := past.recall(memory_key(self.store.view)):
             self.store.recall(memory, now())
@@ -52,10 +53,6 @@ class PolledCluster:
         self.job: Job | None = None
         self.forget_at = NEVER
         self._polling = threading.Lock()
-
-    def _render(self, view: ClusterView, _: News) -> None:
-        # What was only recalled has nothing to show but counters at 0, and would slow a large fleet's start.
-        self.samples.update(view if view.state.baseline is not None else view._replace(state=ClusterState()))
 
     def poll(self) -> None:
         # A cluster that was removed and named again has a new job, while the old one's poll may still hang.
@@ -69,6 +66,11 @@ class PolledCluster:
             self.poller.close()
         elif rest and (job := self.job):
             job.postpone(rest)
+
+
+def _render(samples: ClusterSamples, view: ClusterView, _: News) -> None:
+    # What was only recalled has nothing to show but counters at 0, and would slow a large fleet's start.
+    samples.update(view if view.state.baseline is not None else view._replace(state=ClusterState()))
 
 
 class Fleet:

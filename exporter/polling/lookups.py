@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from exporter.errors import FetchError
 from exporter.polling.store import ClusterStore
-from exporter.polling.tasks import Task
+from exporter.polling.tasks import THREADS
 from exporter.polling.turns import turn
 from exporter.serve.client import RayClient
 from exporter.serve.lookups import Finding, Inquiry, Question
@@ -27,16 +27,13 @@ class Lookups:
     def __init__(self, store: ClusterStore, redactor: Redactor, clock: Callable[[], Moment] = now) -> None:
         self._store, self._redactor, self._clock = store, redactor, clock
         self._allowance, self._counted_at = float(BURST), clock().monotonic
-        self._task = Task(self._run)
-        self._poller_client: RayClient | None = None
         self._client: RayClient | None = None
 
     def start(self, poller_client: RayClient) -> None:
-        """Starts a round in a thread of its own, if there is something to ask. Called after each poll."""
+        """Starts a round in another thread, if there is something to ask. Called after each poll."""
         time = self._clock().monotonic
         if questions(self._store.view.state, time):
-            self._poller_client = poller_client
-            self._task.start()
+            THREADS.start(self, lambda: self._run(poller_client))
         elif time - self._counted_at > _KEEP_CONNECTION:
             self.close()
 
@@ -76,9 +73,8 @@ class Lookups:
             with turn(0):
                 self._store.learn(findings, self._clock())
 
-    def _run(self) -> None:
-        assert self._poller_client
-        endpoint, headers = self._poller_client.endpoint, self._poller_client.token_headers()
+    def _run(self, poller_client: RayClient) -> None:
+        endpoint, headers = poller_client.endpoint, poller_client.token_headers()
         client = self._client
         if client is None or client.endpoint is not endpoint:
             self.close()

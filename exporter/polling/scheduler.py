@@ -1,6 +1,7 @@
 """APScheduler, made safe against hung jobs and jumps of the wall clock."""
 
 import contextlib
+import functools
 import select
 import threading
 import time
@@ -13,7 +14,7 @@ from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-from exporter.polling.tasks import Task
+from exporter.polling.tasks import THREADS
 
 _CLOCK_CHECK = 0.5
 _SLOT = 50_000  # microseconds; jobs that share a slot wake the scheduler once, and find the caches warm
@@ -62,7 +63,8 @@ class Scheduler:
 
     def every(self, seconds: float, run: Callable[[], object], first_in: float = 0) -> Job:
         """Runs of one job never overlap."""
-        return Job(self._scheduler.add_job(Task(run).start, _Every(seconds), next_run_time=_in(first_in)))
+        start = functools.partial(THREADS.start, object(), run)
+        return Job(self._scheduler.add_job(start, _Every(seconds), next_run_time=_in(first_in)))
 
     def start(self) -> None:
         self._scheduler.start()

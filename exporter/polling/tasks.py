@@ -6,7 +6,8 @@ import select
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
 from exporter.polling.turns import crowded
 
@@ -17,27 +18,13 @@ _LATE = 1.0  # seconds
 log = logging.getLogger(__name__)
 
 
-class Task:
-    """Work that is done again and again, but never twice at once."""
-
-    def __init__(self, work: Callable[[], object]) -> None:
-        self._work = work
-        self.running = False
-
-    def start(self) -> None:
-        """Has it run in another thread, unless its last run goes on."""
-        _threads.start(self)
-
-    def run(self) -> None:
-        try:
-            self._work()
-        except Exception:
-            log.exception("A task failed.")
-        finally:
-            self.running = False
+class _Task(NamedTuple):
+    owner: Hashable
+    work: Callable[[], object]
+    due: float  # monotonic
 
 
-class _Threads:
+class Threads:
     """No task waits for another to end, so hung ones delay no other.
 
     One thread is called at a time, and none while answers queue for their turn. So when the process is
@@ -47,16 +34,17 @@ class _Threads:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._due: deque[tuple[float, Task]] = deque()  # with the time at which each became due
+        self._due: deque[_Task] = deque()
+        self._owners: set[Hashable] = set()  # of the tasks that are due or running
         self._idle: list[queue.SimpleQueue[None]] = []
         self._calling = False
-        self._running: set[Task] = set()
 
-    def start(self, task: Task) -> None:
+    def start(self, owner: Hashable, work: Callable[[], object]) -> None:
+        """Has the work done in another thread, unless the owner's last is not yet done."""
         with self._lock:
-            if not task.running:
-                task.running = True
-                self._due.append((time.monotonic(), task))
+            if owner not in self._owners:
+                self._owners.add(owner)
+                self._due.append(_Task(owner, work, time.monotonic()))
             self._call_a_thread()
 
     def _call_a_thread(self) -> None:
@@ -78,9 +66,7 @@ class _Threads:
             with self._lock:
                 self._calling = False
             while task := self._next_task(bell):
-                self._running.add(task)
-                task.run()
-                self._running.discard(task)
+                self._run(task)
             if not self._is_called(bell):
                 return
 
@@ -88,21 +74,31 @@ class _Threads:
         """Another thread helps while the others wait for Ray. While they compute, it only slows them."""
         for _ in range(_MOST_GLANCES):
             with self._lock:
-                if not (self._running and self._due) or time.monotonic() - self._due[0][0] > _LATE:
+                running = len(self._owners) - len(self._due)
+                if not (running and self._due) or time.monotonic() - self._due[0].due > _LATE:
                     return
             used = time.process_time()
             select.select([], [], [], _GLANCE)  # a relative wait, which no clock setting can move
             if time.process_time() - used < _GLANCE / 2:
                 return
 
-    def _next_task(self, bell: queue.SimpleQueue[None]) -> Task | None:
+    def _next_task(self, bell: queue.SimpleQueue[None]) -> _Task | None:
         with self._lock:
-            if not self._due or crowded():  # the next start, or the end of a poll in the crowd, goes on
+            if not self._due or crowded():  # those in the crowd come here next
                 self._idle.append(bell)
                 return None
-            _, task = self._due.popleft()
+            task = self._due.popleft()
             self._call_a_thread()
             return task
+
+    def _run(self, task: _Task) -> None:
+        try:
+            task.work()
+        except Exception:
+            log.exception("A task failed.")
+        finally:
+            with self._lock:
+                self._owners.remove(task.owner)
 
     def _is_called(self, bell: queue.SimpleQueue[None]) -> bool:
         try:
@@ -116,4 +112,4 @@ class _Threads:
         return True
 
 
-_threads = _Threads()
+THREADS = Threads()
