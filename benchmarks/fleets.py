@@ -30,12 +30,12 @@ FLEETS = {
 
 
 def fleet() -> None:
-    """Default flags, and three scrapes."""
+    """Default flags, and two scrapes."""
     table("Clusters of 10 deployments", "Polls made", "CPU", "Scrape", "Series", "Peak memory")
     for name, (count, shape) in FLEETS.items():
         with processes.ray(shape) as ray, watching(ray.address, count) as exporter:
             settle(exporter, 4 * count)
-            cost, memory = scrape(exporter, 3, SCRAPE_INTERVAL), exporter.peak_megabytes()
+            cost, memory = scrape(exporter, 2, SCRAPE_INTERVAL), exporter.peak_megabytes()
             series = len(re.findall(rb"(?m)^rayserve_", gzip.decompress(_page(exporter))))
         made = f"{cost.polls / (count * cost.seconds / POLL_INTERVAL):.0%}"
         cpu = f"{cost.cpu / cost.seconds:.0%} of a core"

@@ -35,7 +35,7 @@ def shapes() -> None:
 
 
 def defaults() -> None:
-    """A minute with default flags."""
+    """Half a minute with default flags."""
     table("Load, default flags", "Polls a minute", "CPU a minute", "The baseline's", "Scrape", "Peak memory")
     for name in ("5 deployments", "1,000 deployments", "10,000 deployments"):
         with processes.ray(SHAPES[name][0]) as ray:
@@ -43,9 +43,9 @@ def defaults() -> None:
                 theirs = scrape(baseline, 4, 0)  # idle, it costs nothing
             with processes.exporter("-a", ray.address) as exporter:
                 settle(exporter, 2)
-                ours, memory = scrape(exporter, 4, SCRAPE_INTERVAL), exporter.peak_megabytes()
-        cells = f"{ours.cpu:.2f} s", f"{theirs.cpu:.2f} s", f"{ours.scrape * 1000:.0f} ms", f"{memory:.0f} MB"
-        row(name, f"{ours.polls:.0f}", *cells)
+                ours, memory = scrape(exporter, 2, SCRAPE_INTERVAL), exporter.peak_megabytes()
+        cells = f"{2 * ours.cpu:.2f} s", f"{theirs.cpu:.2f} s", f"{ours.scrape * 1000:.0f} ms", f"{memory:.0f} MB"
+        row(name, f"{2 * ours.polls:.0f}", *cells)
 
 
 def secrets() -> None:

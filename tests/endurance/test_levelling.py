@@ -40,6 +40,7 @@ def test_memory_series_threads_and_files_level_off_and_no_count_drops(ray, start
     ray.answer = churning
     configure(0)
     flags = f"--config.file={tmp_path}/c.yaml", "--poll.interval=0.05s", "--log.level=error"
+    flags += ("--storage.max-size=1MiB",)  # SQLite's cache grows with the file, up to 8 MB
     daemon = start_daemon(*flags, command=(sys.executable, "-c", HURRIED))
     process, readings, started = psutil.Process(daemon.process.pid), [], []
     for generation in range(1, POLLS // 400 + 1):
