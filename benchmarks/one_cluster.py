@@ -44,7 +44,12 @@ def defaults() -> None:
             with processes.exporter("-a", ray.address) as exporter:
                 settle(exporter, 2)
                 ours, memory = scrape(exporter, 2, SCRAPE_INTERVAL), exporter.peak_megabytes()
-        cells = f"{2 * ours.cpu:.2f} s", f"{theirs.cpu:.2f} s", f"{ours.scrape * 1000:.0f} ms", f"{memory:.0f} MB"
+        cells = (
+            f"{2 * ours.cpu:.2f} s",
+            f"{theirs.cpu:.2f} s",
+            f"{ours.scrape * 1000:.0f} ms",
+            f"{memory:.0f} MB",
+        )
         row(name, f"{2 * ours.polls:.0f}", *cells)
 
 

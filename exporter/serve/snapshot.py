@@ -63,7 +63,11 @@ class Deployment(NamedTuple):
 
     @property
     def live_replicas(self) -> int:
-        return sum(filter(None, map(self.replica_counts.get, LIVE_STATES)))
+        live = 0
+        for state, count in self.replica_counts.items():
+            if state in LIVE_STATES:
+                live += count
+        return live
 
 
 class Application(NamedTuple):
