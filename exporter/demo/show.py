@@ -105,6 +105,7 @@ def _usual_or_free_port() -> int:
 
 @contextlib.contextmanager
 def _daemon(ray: LocalRay, listen: str) -> Iterator["subprocess.Popen[bytes]"]:
+    ray.deploy()  # starts Serve, or the demo would open with an incident for its missing controller
     command = [sys.executable, "-m", "exporter", "run", "--ray.address", ray.address, "--ray.name=demo"]
     process = subprocess.Popen(
         [*command, "--web.listen-address", listen, f"--storage.path={ray.folder / 'history'}"],

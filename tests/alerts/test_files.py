@@ -49,5 +49,5 @@ def test_an_alert_has_a_row_in_the_table_and_a_runbook(name):
     )
     assert f"| {name} | {severity} | {rule['for']} |" in (ROOT / "docs/alerts.md").read_text()
     assert f"docs/runbooks.md#{name.lower()}" in rule["annotations"]["runbook_url"]
-    runbook = rf"^## {name}\n\n[^#]+\n- Look: [^#]+\n- Fix: "
-    assert re.search(runbook, (ROOT / "docs/runbooks.md").read_text(), re.MULTILINE)
+    runbook = (ROOT / "docs/runbooks.md").read_text().partition(f"\n## {name}\n")[2].partition("\n## ")[0]
+    assert re.search(r"\w.*\n- Look: .+\n- Fix: ", runbook, re.DOTALL)

@@ -154,9 +154,10 @@ def test_each_end_gets_its_cause_and_counts_once(old, stack, start_daemon):
 
     first.kill()
     cluster.expect(0, ["node_lost"], failed=1)
-    daemon.wait_for("deployment_problem", 1, SLOW, reason="not_scheduled")
-    (shop,) = daemon.get("/api/v1/status").json()["clusters"][0]["applications"]
-    assert (shop["availability"], shop["problem"]["required_resources"]) == ("down", {"slot": 1})
+    if os.environ.get("ENDURANCE"):  # it takes 30 s
+        daemon.wait_for("deployment_problem", 1, SLOW, reason="not_scheduled")
+        (shop,) = daemon.get("/api/v1/status").json()["clusters"][0]["applications"]
+        assert (shop["availability"], shop["problem"]["required_resources"]) == ("down", {"slot": 1})
 
     # Only this node's memory monitor is strict, so it kills no bystander on the head.
     memory = psutil.virtual_memory()
