@@ -44,7 +44,7 @@ class Answers:
         self._shape, self._total = shape, shape.applications * shape.deployments
         self._real = json.loads((_RECORDINGS / "ray-2.61.0.serve-status.json").read_text())["before"]
         self._head = _up_to({**self._real, "controller_health_metrics": {"timestamp": "NOW"}}, "applications")
-        kept = 2 * self._total + 10_000 // shape.replicas
+        kept = 2 * self._total + 10_000 // (shape.replicas + 1)
         self._deployment = functools.lru_cache(kept)(self._make_deployment)
         self._application = functools.cache(self._make_application)
 
@@ -77,7 +77,9 @@ class Answers:
         crashes, since_crash = divmod(number % _CHANGES_TO_A_CRASH + version, _CHANGES_TO_A_CRASH)
         scaled_up = (version - crashes) % 2
         trigger = "UPSCALE_COMPLETED" if scaled_up else "DOWNSCALE_COMPLETED"
-        ids = [f"{number:04x}c{crashes}", *(f"{number:04x}{index:04x}" for index in range(1, shape.replicas))]
+        ids = [f"{number:04x}{index:04x}" for index in range(shape.replicas)]
+        if ids:
+            ids[0] = f"{number:04x}c{crashes}"
         if scaled_up:
             ids.append(f"v{version - crashes}")
         name, worker = f"Model{number % shape.deployments}", real["elastic"]["deployments"]["Worker"]
