@@ -64,6 +64,8 @@ class Answers:
     def _make_application(self, number: int) -> bytes:
         real = self._real["applications"]["elastic"]
         fields = {**real, "name": f"app{number}", "route_prefix": f"/app{number}"}
+        if self._shape.tracebacks:
+            fields |= {"status": "UNHEALTHY", "message": self._real["applications"]["orders"]["message"]}
         if self._shape.strings:
             chance = random.Random(number)
             args = {f"entry{index}": chance.randbytes(12).hex() for index in range(self._shape.strings)}

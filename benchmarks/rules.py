@@ -20,7 +20,7 @@ _CLUSTERS, _INTERVAL, _ROUNDS = 1000, 10, 5
 def rules() -> None:
     """Prints the time for one evaluation of every group."""
     print("\n| 1,000 clusters of 10 deployments | Alerts | All rules, median |\n|---|---|---|")
-    for name, shape in {"Healthy": Shape(1, 10), "All failing": Shape(1, 10, 0, tracebacks=1)}.items():
+    for name, shape in {"Healthy": Shape(1, 10), "All failing": Shape(1, 10, churn=0, tracebacks=1)}.items():
         with tempfile.TemporaryDirectory() as folder, processes.ray(shape) as ray:
             clusters = [
                 {"name": f"c{number}", "address": f"{ray.address}/{number}"} for number in range(_CLUSTERS)
