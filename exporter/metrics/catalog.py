@@ -104,7 +104,7 @@ _NO_EVENTS = {
 CLUSTER: tuple[Metric[ClusterView], ...] = (
     Metric(
         "up",
-        "1 if the last poll got a Serve details answer. 0 if none has ended for --poll.stale-after.",
+        "1 if the last poll got an answer from Serve. 0 if none has ended for --poll.stale-after.",
         lambda c: _value(c.polls.up),
     ),
     Metric(
@@ -126,12 +126,13 @@ CLUSTER: tuple[Metric[ClusterView], ...] = (
     ),
     Metric(
         "cluster_traffic_ratio",
-        "The cluster's share of its RayService's traffic. 1 for any other cluster.",
+        "The cluster's share of its RayService's traffic. Any other has 1, "
+        "but a discovered RayCluster has 0 until its head is first ready.",
         lambda c: _value(c.target.traffic_ratio),
     ),
     Metric(
         "last_success_timestamp_seconds",
-        "When a poll last got a Serve details answer.",
+        "When a poll last got an answer from Serve.",
         lambda c: _value(c.polls.last_success),
     ),
     Metric(
@@ -185,7 +186,7 @@ CLUSTER: tuple[Metric[ClusterView], ...] = (
     ),
     Metric(
         "requests_muted",
-        "1 while an application's failing requests would be no news, so that the request alerts stay silent.",
+        "1 while an application's failing requests are expected, or already have an alert.",
         lambda c: dict.fromkeys(muted_applications(c), 1),
         ("application",),
     ),
@@ -195,7 +196,7 @@ CONDITIONS: tuple[Metric[Samples], ...] = (
     Metric(
         "condition_duration_seconds",
         "How long something has been wrong; at least 1. It is 0 for a few minutes once that has ended or its "
-        "labels have changed, and absent while the cluster is out of sight.",
+        "labels have changed, and an application's is absent while no controller answers.",
         lambda samples: samples,
         conditions.LABELS,
     ),
@@ -259,12 +260,12 @@ APPLICATION: tuple[Metric[ApplicationState], ...] = (
     ),
     Metric(
         "application_last_rollout_duration_seconds",
-        "The time from a deploy until RUNNING, for the last release that we saw succeed.",
+        "The time from a deploy until RUNNING, for the last release that was seen to succeed.",
         lambda a: _value(a.last_rollout_seconds),
     ),
     Metric(
         "application_last_rollout_result",
-        "1 for the result of the last release that we saw: in_progress, succeeded, failed or cancelled.",
+        "1 for the result of the last release that was seen: in_progress, succeeded, failed or cancelled.",
         lambda a: {a.release.result: 1} if a.release else {},
         ("result",),
     ),
@@ -312,7 +313,7 @@ DEPLOYMENT: tuple[Metric[DeploymentState], ...] = (
     ),
     Metric(
         "deployment_last_replica_start_duration_seconds",
-        "How long the last replica that we saw start took, to within a poll.",
+        "How long the last replica that was seen to start took, to within a poll.",
         lambda d: _value(d.starts.last_seconds),
     ),
     Metric(

@@ -8,12 +8,11 @@ from collections.abc import Callable
 from urllib.parse import urlencode
 
 import click
-from pydantic import ValidationError
 
 from exporter.discovery.target import Target
-from exporter.errors import FetchError, UserError
+from exporter.errors import UserError
+from exporter.net.daemon import DaemonClient
 from exporter.net.endpoint import Endpoint
-from exporter.net.transport import Transport
 from exporter.polling.poller import Poller
 from exporter.polling.settings import PollSettings
 from exporter.polling.store import ClusterStore
@@ -22,8 +21,6 @@ from exporter.status.document import Status
 from exporter.status.selection import select
 from exporter.status.verbose import render_text
 from exporter.text import printable
-
-_LARGEST_DOCUMENT = 2**29
 
 # Gives the document, and the seconds that its source wants to be left alone.
 Fetch = Callable[[], tuple[Status, float]]
@@ -46,34 +43,11 @@ def from_ray(target: Target, settings: PollSettings, cluster: str | None, name: 
 
 def from_daemon(endpoint: Endpoint, timeout: float, cluster: str | None, name: str | None) -> Fetch:
     """Each call of the result asks a daemon for /api/v1/status."""
-    transport = Transport(endpoint, _LARGEST_DOCUMENT)
+    client = DaemonClient(endpoint, timeout)
     filters = {
         key: value for key, value in (("cluster", cluster), ("application", name)) if value is not None
     }
-    where = f"the exporter at {endpoint.shown_address}"
-
-    def fetch() -> tuple[Status, float]:
-        token = endpoint.token.get()
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
-        try:
-            code, body = transport.get(
-                f"/api/v1/status?{urlencode(filters)}", headers, timeout, read_errors=True
-            )
-        except FetchError as error:
-            hint = " Pass a private CA with --web.ca-file." if error.reason == "tls" else ""
-            raise UserError(f"Cannot reach {where}: {error.cause}.{hint}") from None
-        if code == 401:
-            raise UserError(f"Refused by {where}. {endpoint.token.rejected()}")
-        try:
-            if code == 200:
-                return Status.model_validate_json(body), 0
-            raise UserError(str(json.loads(body)["error"]))
-        except (ValidationError, ValueError, LookupError, TypeError):
-            raise UserError(
-                f"No status from {where} (HTTP {code}). Is that its address, and version?"
-            ) from None
-
-    return fetch
+    return lambda: (client.ask(f"/api/v1/status?{urlencode(filters)}", Status), 0)
 
 
 def show(fetch: Fetch, as_json: bool, has_history: bool, every: float | None) -> None:

@@ -16,14 +16,16 @@ class Kind(NamedTuple):
 
 _HEALTH = {
     "deploy_failed": Kind(
-        "it enters DEPLOY_FAILED; Ray's retries count no more",
+        "it enters DEPLOY_FAILED; not again while Ray retries",
         "{owner} failed to deploy{times}.",
         bad_news=True,
     ),
     "unhealthy": Kind(
-        "it enters UNHEALTHY; Ray's retries count no more", "{owner} turned unhealthy{times}.", bad_news=True
+        "it enters UNHEALTHY; not again while Ray retries", "{owner} turned unhealthy{times}.", bad_news=True
     ),
-    "recovered": Kind("it is RUNNING or HEALTHY after either", "{owner} recovered{times}."),
+    "recovered": Kind(
+        "it is RUNNING or HEALTHY after DEPLOY_FAILED or UNHEALTHY", "{owner} recovered{times}."
+    ),
 }
 CLUSTER_EVENTS = {
     "controller_restarted": Kind(

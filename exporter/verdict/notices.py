@@ -84,9 +84,9 @@ def _notice(condition: Condition, now: Moment) -> Notice:
     reason, how_long = condition.diagnosis.reason, _for(condition.since, now)
     if kind in ("deploy_failed", "unhealthy"):
         verb = f"has been failing{how_long}" if how_long else "is failing"
-        return Notice(
-            reason or kind, name, None, f"{name} {verb} ({reason or 'no reason given'}).", condition
-        )
+        # A redeploy ends the reason, but not the failure.
+        text = f"{name} {verb} ({reason})." if reason else f"{name} has not been RUNNING since it failed."
+        return Notice(reason or kind, name, None, text, condition)
     if reason == "absent":
         return Notice("missing", name, None, f"{name} is expected, but Ray does not list it.", condition)
     facts = "; ".join(details(condition))
