@@ -11,6 +11,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
 def raise_open_file_limit() -> None:
+    """Lifts the soft limit to the hard one, since each cluster keeps a connection open."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else hard
     with contextlib.suppress(ValueError, OSError):

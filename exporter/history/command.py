@@ -20,11 +20,13 @@ _Document = TypeVar("_Document", bound=BaseModel)
 
 
 def show_report(daemon: Endpoint, filters: Mapping[str, object], as_json: bool) -> None:
+    """Prints a period's availability, incidents and releases. A filter that is None is not sent."""
     query = urlencode({key: value for key, value in filters.items() if value is not None})
     _print(DaemonClient(daemon, _TIMEOUT).ask(f"/api/v1/history?{query}", Report), report_text, as_json)
 
 
 def show_incident(daemon: Endpoint, id: str, as_json: bool) -> None:
+    """Prints one incident with its timeline, for --incident."""
     _print(
         DaemonClient(daemon, _TIMEOUT).ask(f"/api/v1/incidents/{quote(id, safe='')}", IncidentDetail),
         incident_text,

@@ -106,6 +106,8 @@ class IncidentDetail(Incident):
 
 
 class Incidents(BaseModel):
+    """One page of the incidents that were open in the period."""
+
     incidents: list[Incident] = Field(description="Newest first.")
     truncated: _Truncated
     next_cursor: _Cursor
@@ -114,16 +116,22 @@ class Incidents(BaseModel):
 
 
 class Events(status.Events):
+    """One page of the events in the period."""
+
     next_cursor: _Cursor
 
 
 class Releases(BaseModel):
+    """One page of the releases that were under way in the period."""
+
     releases: list[Release] = Field(description="Newest first.")
     truncated: _Truncated
     next_cursor: _Cursor
 
 
 class Period(BaseModel):
+    """A stretch of time, in UTC."""
+
     start: _Time
     end: _Time
 

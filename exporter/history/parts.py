@@ -12,15 +12,18 @@ from exporter.verdict.stored import StoredRelease
 
 
 def time(microseconds: int) -> datetime:
+    """A stored time as a datetime in UTC."""
     return parts.time(seconds(microseconds))
 
 
 def event(row: Row[StoredEvent], messages: bool) -> status.Event:
+    """In the same form as a live event in the status document."""
     origin = parts.Origin(row.cluster.name, row.cluster.namespace, row.cluster.address)
     return parts.event(origin, row.body.restore(seconds(row.time), row.application), messages)
 
 
 def release(row: Row[StoredRelease], messages: bool) -> doc.Release:
+    """Its result is `unknown` if watching ended before the release did."""
     application = row.application or ""
     fields = dict(parts.release(row.body.restore(application), messages))
     if row.until is not None and row.body.ended is None:
@@ -29,6 +32,7 @@ def release(row: Row[StoredRelease], messages: bool) -> doc.Release:
 
 
 def outcome(row: Row[IncidentRecord]) -> doc.Outcome | None:
+    """Why an incident ended, or None while it is open."""
     if row.until is None:
         return None
     if row.body.incident.ended is None:
@@ -37,6 +41,7 @@ def outcome(row: Row[IncidentRecord]) -> doc.Outcome | None:
 
 
 def incident(row: Row[IncidentRecord], now: int, messages: bool) -> doc.Incident:
+    """Without its timeline. The length of an open one is counted up to `now`."""
     stored = row.body.incident
     diagnosis = stored.diagnosis.restore()
     return doc.Incident(

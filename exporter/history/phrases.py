@@ -46,6 +46,7 @@ def release_result(release: doc.Release) -> str:
 
 
 def release_sentence(release: doc.Release) -> str:
+    """For a timeline: the first few paths that changed, and how the release ended."""
     paths = [change.path for change in release.changes[:_PATHS_NAMED]]
     if len(release.changes) > _PATHS_NAMED:
         paths.append(f"{len(release.changes) - _PATHS_NAMED} more")

@@ -18,10 +18,12 @@ FOREVER = 2**62
 
 
 def microseconds(wall: float) -> int:
+    """Unix seconds as the integer that is stored. Infinity becomes FOREVER, which SQLite can hold."""
     return round(max(-FOREVER, min(wall * 1e6, FOREVER)))
 
 
 def seconds(time: int) -> float:
+    """A stored time, or length of time, back in seconds."""
     return time / 1e6
 
 
@@ -50,6 +52,8 @@ class Cluster(NamedTuple):
 
 
 class StoredExit(Stored, frozen=True):
+    """Why one replica left, and where it ran."""
+
     replica: str
     cause: str
     error: str | None = None
@@ -81,6 +85,8 @@ class StoredExit(Stored, frozen=True):
 
 
 class StoredEvent(Stored, frozen=True):
+    """An event without its time, cluster and application, which are columns of its row."""
+
     kind: str
     number: int = 1
     deployment: str | None = None
@@ -104,6 +110,8 @@ class StoredEvent(Stored, frozen=True):
 
 
 class IncidentRecord(Stored, frozen=True):
+    """An incident, with what only the history needs to know of it."""
+
     incident: StoredIncident
     deleted: bool = False  # that is how it ended
     counts: bool = True  # its cluster took traffic

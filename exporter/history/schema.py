@@ -21,6 +21,7 @@ class DamagedError(Exception):
 
 
 def connect(path: Path, options: str) -> sqlite3.Connection:
+    """Opens the file with SQLite's URI options, such as `mode=ro`. Any thread may use the connection."""
     return sqlite3.connect(
         f"{path.absolute().as_uri()}?{options}",
         uri=True,

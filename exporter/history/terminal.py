@@ -20,6 +20,7 @@ _Item = tuple[datetime, list[str]]  # what happened then; the first line is its 
 
 
 def report_text(report: doc.Report) -> str:
+    """What `history` prints: the table of availability, then incidents and releases by day."""
     owners = {(each.namespace, each.cluster) for each in report.applications}
     several = len(owners.union((each.namespace, each.cluster) for each in report.incidents)) > 1
     items = [_gap(gap, report) for gap in report.unwatched]
@@ -38,6 +39,7 @@ def report_text(report: doc.Report) -> str:
 
 
 def incident_text(incident: doc.IncidentDetail) -> str:
+    """What `history --incident` prints: the cause, the release before, the timeline and the replicas."""
     lines = _incident(incident, with_cluster=True)
     if release := incident.release:
         heading, *changes = _release(release, with_cluster=False)

@@ -29,6 +29,7 @@ _ENDINGS = {
 
 
 def incident_detail(snapshot: Snapshot, row: Row[IncidentRecord], withheld: str | None) -> doc.IncidentDetail:
+    """Reads all that belongs to an incident. Of very many events, it keeps the first and the last."""
     messages, end = withheld is None, row.until or max(snapshot.now, row.time)
     incident = parts.incident(row, snapshot.now, messages)
     clusters = {each for each in snapshot.clusters() if each[:3] == row.cluster[:3]}  # at any address

@@ -37,6 +37,8 @@ Samples = Mapping[Any, float]
 
 @dataclass(frozen=True)
 class Metric(Generic[Owner]):
+    """One family of series, with the function that takes its samples from what it describes."""
+
     name: str  # a counter's ends in _total
     help: str
     samples: Callable[[Owner], Samples]
@@ -48,6 +50,8 @@ class Metric(Generic[Owner]):
 
 
 class Process(NamedTuple):
+    """What the `rayserve_exporter_` metrics are taken from."""
+
     shard: Shard
     started: float
     clusters: int

@@ -21,6 +21,7 @@ def cluster_chunks(clusters: Sequence[Rows]) -> Iterator[bytes]:
 
 
 def page_chunks(clusters: Sequence[Rows], process: catalog.Process) -> Iterator[bytes]:
+    """The body of /metrics, in pieces: the clusters, the exporter, then Python's own metrics."""
     yield from cluster_chunks(clusters)
     yield from _families(_PROCESS_HEADERS, [render(catalog.PROCESS, process, {}).texts])
     yield generate_latest(REGISTRY)

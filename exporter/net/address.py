@@ -44,6 +44,7 @@ def parse_external_url(text: str) -> str:
 
 
 def without_credentials(address: str) -> str:
+    """The address less its `user:password@`, so that it may be shown."""
     url = urlsplit(address)
     return url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
 
@@ -57,6 +58,7 @@ def parse_listen_address(text: str) -> tuple[str, int]:
 
 
 def is_loopback(host: str | None) -> bool:
+    """Goes by the text alone: no name but `localhost` counts, and none is resolved."""
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:

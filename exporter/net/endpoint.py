@@ -23,6 +23,8 @@ class TokenSource(Protocol):
 
 @dataclass(frozen=True)
 class NoToken:
+    """Stands in where no token was given. Its hint says how to give one if the server asks."""
+
     hint: str
 
     def get(self) -> None:

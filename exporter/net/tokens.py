@@ -12,6 +12,7 @@ _LONGEST = 16_384
 
 
 def clean_token(text: str, origin: str) -> str:
+    """Strips it, and refuses what could not go in a header. The error names `origin`, not the text."""
     token = text.strip()
     if not token:
         raise UserError(f"{origin} is empty")
@@ -23,6 +24,7 @@ def clean_token(text: str, origin: str) -> str:
 
 
 def read_token(path: Path) -> str:
+    """The one word in a file, which may have a BOM and a line end. Raises UserError otherwise."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             return clean_token(file.read(2 * _LONGEST), f"the token file {path}")
@@ -34,6 +36,8 @@ def read_token(path: Path) -> str:
 
 @dataclass
 class TokenFile:
+    """A token that is read again at each use, so that it can be replaced without a restart."""
+
     path: Path
     _token: str | None = field(default=None, compare=False, repr=False)
 

@@ -240,6 +240,7 @@ def _explain(error: BaseException, reason: Reason) -> FetchError:
 
 
 def check_header(name: str, value: str) -> None:
+    """Raises UserError for a header that HTTP cannot carry, without quoting its value."""
     if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
         raise UserError("a header's name must be one word, as in 'X-Scope: value'")
     if not (value.isascii() and value.isprintable()) or value != value.strip():

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class PollSettings:
+    """The same for every cluster. Times are in seconds, and the size is in bytes."""
+
     interval: float
     timeout: float
     stale_after: float

@@ -12,6 +12,7 @@ _SCALING_MESSAGE = re.compile(r"(?:Up|Down)scaling from \d+ to (\d{1,9}) replica
 
 
 def at_capacity(replicas: int, capacity: float | None) -> int:
+    """Scales a count by `target_capacity`, a percentage, and rounds it as Serve does."""
     if capacity is None:
         return replicas
     if replicas == 0 or capacity == 0:
@@ -20,11 +21,13 @@ def at_capacity(replicas: int, capacity: float | None) -> int:
 
 
 def policy_name(policy: object) -> str | None:
+    """The import path of an autoscaling policy, in whichever form this Ray gives it."""
     name = policy.get("policy_function") or policy.get("name") if isinstance(policy, dict) else policy
     return name if isinstance(name, str) else None
 
 
 def read_autoscaling(config: Mapping[str, Any] | None, capacity: float | None) -> Autoscaling | None:
+    """The bounds after `target_capacity`, the policy and the numeric settings. None if fixed."""
     if not config:
         return None
     settings = {
@@ -37,6 +40,7 @@ def read_autoscaling(config: Mapping[str, Any] | None, capacity: float | None) -
 
 
 def read_target(deployment: wire.Deployment, counts: Mapping[str, int], capacity: float | None) -> int | None:
+    """How many replicas Serve aims for. On old Ray it is inferred, and None if nothing shows it."""
     if (target := deployment.get("target_num_replicas")) is not None:
         return target
     # Ray 2.9 has no such field.

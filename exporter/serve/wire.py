@@ -30,10 +30,14 @@ class Replica(msgspec.Struct, gc=False):
 
 
 class DeadReplica(TypedDict):
+    """An entry of `recent_dead_replicas`, which can show a start that failed between two polls."""
+
     replica_id: str
 
 
 class ActorOptions(TypedDict, total=False):
+    """`ray_actor_options`: the resources that a replica needs, and an environment that may hold secrets."""
+
     runtime_env: Any
     num_cpus: float | None
     num_gpus: float | None
@@ -42,6 +46,8 @@ class ActorOptions(TypedDict, total=False):
 
 
 class DeploymentConfig(TypedDict, total=False):
+    """The settings that give a deployment's size, or may hold secrets."""
+
     num_replicas: Count | str | None
     autoscaling_config: dict[str, Any] | None
     user_config: Any
@@ -49,6 +55,8 @@ class DeploymentConfig(TypedDict, total=False):
 
 
 class Deployment(TypedDict, total=False):
+    """A deployment without its replicas. Old Ray lacks several of these fields."""
+
     status: Required[str]
     status_trigger: str | None
     message: str | None
@@ -61,6 +69,8 @@ class Deployment(TypedDict, total=False):
 
 
 class Application(TypedDict, total=False):
+    """An application without its config and deployments, which are read apart."""
+
     status: Required[str]
     message: str | None
     route_prefix: str | None
@@ -70,6 +80,8 @@ class Application(TypedDict, total=False):
 
 
 class Controller(TypedDict, total=False):
+    """`controller_info`: ids that tell a restart from a replacement, and where its log is."""
+
     actor_id: str | None
     worker_id: str | None
     node_id: str | None
@@ -77,15 +89,21 @@ class Controller(TypedDict, total=False):
 
 
 class Proxy(TypedDict, total=False):
+    """One node's proxy. A new actor id shows that it was restarted."""
+
     status: str | None
     actor_id: str | None
 
 
 class HttpOptions(TypedDict, total=False):
+    """Read only for the password, so that it can be redacted."""
+
     ssl_keyfile_password: Any
 
 
 class Answer(TypedDict, total=False):
+    """The top level of /api/serve/applications/, without the applications."""
+
     controller_info: Required[Controller | None]
     proxies: dict[str, Proxy | None] | None
     target_capacity: Annotated[float, Field(ge=0, le=100)] | None
@@ -113,6 +131,7 @@ MALFORMED = (ValueError, RecursionError, msgspec.MsgspecError)
 
 
 def parse_answer(body: bytes) -> tuple[Answer, Pieces | None]:
+    """Checks the top level, and leaves each application as bytes, to be read only if it changed."""
     try:
         fields = _LAZY_ANSWER.decode(body)
     except msgspec.DecodeError:
@@ -148,6 +167,7 @@ def parse_deployment_config(piece: Raw) -> DeploymentConfig | None:
 
 
 def parse_version(body: bytes) -> str | None:
+    """Ray's version from /api/ray/version, or None if something else answered."""
     try:
         return str(json.loads(body)["ray_version"])
     except (*MALFORMED, LookupError, TypeError):

@@ -9,6 +9,8 @@ from exporter.serve.tracebacks import Error
 
 
 class Kind(NamedTuple):
+    """How a kind of event is described: in the metrics' reference, and as a sentence."""
+
     counts_when: str
     sentence: str  # with {owner}, and {times}, {replicas} or {proxies} for the count
     bad_news: bool = False

@@ -11,6 +11,8 @@ _PATHS_IN_A_SENTENCE = 3
 
 
 class Count(NamedTuple):
+    """One entry of the tally: how often an event happened to a cluster, application or deployment."""
+
     application: str | None
     deployment: str | None
     event: str
@@ -18,10 +20,12 @@ class Count(NamedTuple):
 
 
 def owner_name(application: str | None, deployment: str | None) -> str:
+    """Such as "shop" or "shop/Ranker". Empty for the cluster itself."""
     return f"{application}/{deployment}" if deployment is not None else application or ""
 
 
 def sentence(application: str | None, deployment: str | None, event: str, number: int) -> str:
+    """Such as "Started 3 replicas of shop/Ranker"."""
     return KINDS[event].sentence.format(
         owner=owner_name(application, deployment),
         times="" if number == 1 else f" {number} times",

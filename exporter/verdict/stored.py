@@ -24,6 +24,8 @@ class Stored(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class StoredDiagnosis(Stored, frozen=True):
+    """Why something is wrong. The count of live replicas is not kept."""
+
     deployment: str | None = None
     reason: str | None = None
     error: str | None = None
@@ -41,6 +43,8 @@ class StoredDiagnosis(Stored, frozen=True):
 
 
 class StoredChange(Stored, frozen=True):
+    """One setting that a release changed, with its values already redacted."""
+
     path: str
     before: Any
     after: Any
@@ -54,6 +58,8 @@ class StoredChange(Stored, frozen=True):
 
 
 class StoredRelease(Stored, frozen=True):
+    """A release without its application's name, which whoever holds it knows."""
+
     started: WallTime
     result: ReleaseResult
     ended: WallTime | None = None
@@ -79,6 +85,8 @@ class StoredRelease(Stored, frozen=True):
 
 
 class StoredIncident(Stored, frozen=True):
+    """An incident by the wall clock alone, so that it outlives the process."""
+
     id: str
     application: str | None
     started: WallTime
