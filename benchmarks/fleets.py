@@ -74,6 +74,7 @@ def hung() -> None:
             ray.get("/hang")  # before the first poll, which is the dearest
             with watching(ray.address, 1000, "--poll.timeout=30s") as exporter:
                 time.sleep(10)
+                exporter.get("/metrics")  # Prometheus goes on scraping while they hang
                 ray.get("/resume")
                 scrapes, began = [], time.monotonic()
                 while True:

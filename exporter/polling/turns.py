@@ -12,6 +12,7 @@ _LARGE = 2**20  # bytes; such answers have a line of their own, so that they hol
 _CROWD = 1
 
 _small_answers, _large_answers = threading.Lock(), threading.Lock()
+_first_place = threading.Lock()  # only the head of the small answers' line ever waits for it, or a scrape
 _in_line: list[int] = []  # the size of each answer
 
 
@@ -20,10 +21,19 @@ def turn(size: int) -> Iterator[None]:
     """For the work on an answer of that size. It must wait for neither network nor disk."""
     _in_line.append(size)
     try:
-        with _large_answers if size > _LARGE else _small_answers:
-            yield
+        if size > _LARGE:
+            with _large_answers:
+                yield
+        else:
+            with _small_answers, _first_place:
+                yield
     finally:
         _in_line.remove(size)
+
+
+def next_turn() -> contextlib.AbstractContextManager[bool]:
+    """Goes ahead of the line, so that a scrape does not share the processor with all that is in it."""
+    return _first_place
 
 
 def crowded() -> bool:
