@@ -56,7 +56,7 @@ def test_a_store_that_is_always_full_levels_off_and_keeps_the_incident_over_a_ki
     )
     print(f"\nMB in memory and on disk at most: {middle} in the middle third, {last} in the last")
     assert last[0] <= middle[0] + 15  # the rows of one second wait in memory
-    assert last[1] < 15
+    assert last[1] < 25  # 20 MB of that is for SQLite's write-ahead log
     with daemon_running(tmp_path, *flags) as daemon:
         assert [each["id"] for each in daemon.get("/api/v1/incidents").json()["incidents"]] == [
             incident["id"]
