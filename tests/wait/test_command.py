@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from tests.alerts.answers import ActorTable, model
 from tests.support import fake_ray
 from tests.support.answers import answer, app, deployment
 from tests.support.daemon import EXPORTER, clean_env, cli
@@ -38,14 +39,13 @@ def config(tmp_path):
 
 def test_it_prints_a_line_for_each_change_and_then_the_cause(ray):
     def rolling(updated):
-        model = deployment("Model", "ab", "UPDATING", num_running_replicas_at_target_version=updated)
-        return answer(app("shop", model, status="DEPLOYING"))
+        updating = model("ab", status="UPDATING", num_running_replicas_at_target_version=updated)
+        return answer(app("shop", updating, status="DEPLOYING"))
 
     failed = answer(app("shop", status="DEPLOY_FAILED", message=BAD_IMPORT, release=2))
     answers = [rolling(0), rolling(0), rolling(1), rolling(1), failed]
     ray.answer = lambda handler: handler.reply(200, answers.pop(0) if len(answers) > 1 else failed)
-    actors = [{"name": f"SERVE_REPLICA::{name}#Model#a"} for name in ("shop", "shop2")]
-    ray.look_up = lambda handler: handler.reply(200, {"data": {"result": {"result": actors}}})
+    ray.look_up = lambda handler: handler.reply(200, ActorTable()(handler.path))
     result = cli("wait", "-a", ray.address, QUICK)
     lines = [line.rpartition("s] ")[2] for line in result.stdout.splitlines()]
     assert (result.returncode, result.stderr) == (1, "")
@@ -55,9 +55,20 @@ def test_it_prints_a_line_for_each_change_and_then_the_cause(ray):
         "shop: DEPLOYING; Model 0 of 2 on the new release; the old one still serves",
         "shop: DEPLOYING; Model 1 of 2 on the new release; the old one still serves",
         "  shop: DEPLOY_FAILED; build_failed",
-        "    The old release should still serve: Ray has 1 of its replicas alive.",
+        "    The old release still serves.",
         "    Changed import_path: release1:app -> release2:app",
     ]
+
+
+def test_replicas_that_were_hidden_before_it_began_are_looked_for_by_name(ray):
+    answers = [answer(app("shop", status="DEPLOYING"))]
+    failed = answer(app("shop", status="DEPLOY_FAILED", message=BAD_IMPORT))
+    ray.answer = lambda handler: handler.reply(200, answers.pop() if answers else failed)
+    actors = [{"name": f"SERVE_REPLICA::{name}#Model#a"} for name in ("shop", "shop2")]
+    ray.look_up = lambda handler: handler.reply(200, {"data": {"result": {"result": actors}}})
+    result = cli("wait", "-a", ray.address, QUICK)
+    assert result.returncode == 1
+    assert "The old release should still serve: Ray has 1 of its replicas alive." in result.stdout
     assert "\x1b" not in result.stdout
 
 
