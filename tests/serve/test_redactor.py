@@ -1,12 +1,15 @@
 import base64
 import gc
+import itertools
 import json
+import re
 import tracemalloc
 from pathlib import Path
 
 import pydantic
 import pytest
 
+from exporter.serve.changes import config_changes
 from exporter.serve.redactor import Redactor
 from exporter.serve.tracebacks import find_error
 
@@ -57,6 +60,7 @@ def test_a_message_keeps_its_meaning_and_loses_its_secrets(case):
         ('{\\"clientSecret\\":\\"CANARY\\"}', '{\\"clientSecret\\":\\"[redacted]\\"}'),
         ("['login', '--password', 'CANARY']", "['login', '--password', '[redacted]']"),
         ("login --token CANARY7 --fast", "login --token [redacted] --fast"),
+        ("DB_PW=sunshine", "DB_PW=[redacted]"),
         ("password: canary", "password: [redacted]"),
         ("key q8Zr2LmX0vT4q8Zr/LmX0vT4bB7nKw9Yp3Hd5Fg1 is old", "key [redacted] is old"),
         (
@@ -157,7 +161,18 @@ def test_a_password_like_an_ordinary_word_goes_where_it_stands_alone(config):
         ("tokenizer", "acme-chat-tokenizer"),
         ("served_model_name", "support chat v2"),
         ("revision", "5b6292e8162c42f9d405e9fab422a875ce47ca51"),
-        ("author", "anonymous"),
+        ("author", "acme/research"),
+        ("dtype", "bfloat16"),
+        ("LOG_LEVEL", "debug"),
+        ("ENV", "sandbox"),
+        ("X", "WARNING"),
+        ("X", "production"),
+        ("X", "bert-base-uncased"),
+        ("X", "gpt-4o-mini"),
+        ("X", "Qwen2.5-Coder"),
+        ("X", "2.5.1+cu124"),
+        ("X", "512MiB"),
+        ("X", "shop.main:app"),
         ("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True"),
         ("VLLM_ATTENTION_BACKEND", "FLASH_ATTN"),
         ("X", "mistralai/Mixtral-8x7B-Instruct-v0.1"),
@@ -202,6 +217,55 @@ def test_any_other_value_stays_hidden(value):
     assert redact(f"no '{value}' here", env(X=value)) == "no '[redacted: env_vars.X]' here"
 
 
+WORDS = ["swordfish", "sunshine", "Monkey", "tiger", "love", "DRAGON", "postgres", "summer24"]
+LIKE_A_FORM = [
+    "whisperer",
+    "bertrand",
+    "gemma1990",
+    "llama-drama",
+    "123456ab",
+    "my-secret-1",
+    "1.2.swordfish",
+]
+NEUTRAL_PLACES = [
+    lambda word: env(DB_PW=word),
+    lambda word: env(UPSTREAM=word),
+    lambda word: env(DB_CONF=word),
+    lambda word: env(SETTINGS=json.dumps({"model": "chat", "upstream": word})),
+    lambda word: env(SETTINGS=f"db:\n  host: db\n  upstream: {word}"),
+    lambda word: env(DB=f"host=db login={word} port=5432"),
+    lambda word: env(URL=f"https://features.example/get?as={word}"),
+    lambda word: env(LOGIN=f"jo.doe:{word}"),
+    lambda word: {"args": {"command": ["-p", word]}},
+    lambda word: {"deployments": [{"name": "Model", "user_config": {"upstream": word}}]},
+    lambda word: {"runtime_env": {"container": {"run_options": [f"-e UPSTREAM={word}"]}}},
+]
+
+
+@pytest.mark.parametrize("word", WORDS + LIKE_A_FORM)
+def test_a_word_is_hidden_under_a_key_that_says_nothing(word):
+    for config in (place(word) for place in NEUTRAL_PLACES):
+        shown = redact(f"OSError: {word} was refused: 'sent\\n{word}'", config)
+        assert re.sub(r"\[redacted: [\w.]+\]", "X", shown) == "OSError: X was refused: 'sent\\nX'", config
+        assert word not in str([config_changes({}, config), config_changes(config, {})]), config
+
+
+def test_each_of_thousands_of_short_words_is_hidden():
+    words = ["".join(letters) for letters in itertools.product("bdklm", "aeiou", "nprst", "aeiou", "kmnx")]
+    shown = redact(" ".join(words), {"args": {"logins": words}})
+    assert shown == " ".join(["[redacted: args.logins]"] * len(words))
+
+
+def test_hidden_words_leave_the_rest_of_an_error_alone():
+    config = env(A="sword", B="main", C="validation", D="Note: connection errors are rare", E="replica")
+    config["args"] = {"db": "postgres://db/orders?sslmode=require&for=an"}
+    message = (
+        'A replica failed\n  File "/app/main.py", line 3, in load\n'
+        "ValueError: 1 validation error: swords and sword_count require an open connection"
+    )
+    assert redact(message, config) == message
+
+
 @pytest.mark.parametrize(
     "quoted", [KEY[:9], KEY[-8:], KEY[4:13], KEY[-6:], KEY.lower(), f"{KEY[:5]}...{KEY[-4:]}"]
 )
@@ -238,7 +302,10 @@ def test_a_password_leaves_the_traceback_whole(password):
     [
         ({"dtype": "bfloat17"}, "input_value='bfloat17'"),
         ({"limit": 0.5}, "input_value=0.5"),
-        ({"limit": {"max": "many"}}, "input_value={'max': 'many'}"),
+        ({"limit": {"max": "auto", "unit_name": "days"}}, "input_value={'max': 'auto', 'unit_name': 'days'}"),
+        ({"upstream": "swordfish"}, "input_value=[redacted],"),
+        ({"limit": {"upstream": "swordfish"}}, "input_value=[redacted],"),
+        ({"limit": [1, "swordfish"]}, "input_value=[redacted],"),
         ({"password": "canary"}, "input_value=[redacted],"),
         ({"limit": KEY}, "input_value=[redacted],"),
         ({"limit": {"a": "b" * 60, "password": "canary", "z": "yyyyyyyy"}}, "input_value=[redacted],"),

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from exporter.serve.redaction.lookalikes import credentials_length, lookalikes, tokens
+from exporter.serve.redaction.vocabulary import is_known_word
 from exporter.serve.redaction.words import (
     WORD,
     could_be_a_name,
     is_describing_key,
     is_ordinary,
     looks_generated,
-    reads_as_a_word,
     suggests_credential,
 )
 
@@ -36,6 +36,7 @@ _PAIR = re.compile(
     r"""("[^"\n]*"|'[^'\n]*'|\{[^{}\n]*\}(?=;|$)|(?:(?:Bearer|Basic|Token) +)?"""
     r"""(?:[^\s;&]|[;&](?![\w .-]{1,40}=|\s|$))+)"""
 )
+_NEXT_WORD = re.compile(r" [A-Za-z]+\b(?![\w.-]*[:=])")
 _BETWEEN_PAIRS = re.compile(r"(?:[\s;&,]|-e\b|--env\b|export\b)*")
 _SCHEME = re.compile(r"(?:bearer|basic|token|apikey) +(\S+)", re.IGNORECASE)
 _PART = re.compile(r"""[^\s,;:=|&"'{}\[\]]+""")
@@ -45,19 +46,22 @@ _HASH = re.compile(r"[0-9a-f]{7,64}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _NAME = re.compile(r"[\w./:@+,=<>~*-]+( [\w./:@+,()-]+){0,3}")
 _DESCRIBING_FORM = re.compile(
-    r"""[-+]?\d{1,19}(\.\d+)*(e[-+]?\d+)?\ ?(%|[a-z]{1,2}|[kmgt]i?b)?(,\ ?\d{1,5})*  # 0.9, 30s, 2GiB, 0,1
-    | v?\d+(\.\d+)+([-+.]?[a-z]+\d*)?(:\d+)?                    # a version or an address
+    r"""[-+]?\d{1,19}(\.\d+)*(e[-+]?\d+)?(,\ ?\d{1,5})*         # 0.9 or 0,1
+    | \d{1,9}(\.\d+)?\ ?(%|[num]?s|min|[hdwbx]|px|[kmgt]i?b?)    # 30s or 2GiB
+    | v\d{1,3} | v?\d+(\.\d+)+([-+.]?(a|b|rc|dev|post|alpha|beta|cpu|cu|rocm)\d*)?  # a version
+    | \d+(\.\d+){3}:\d+                                         # an address
     | \d{4}-\d\d-\d\d([T\ ][\d:.+Z-]+)?                         # a date
     | (torch\.)?(b?float|u?int|fp|bf)\d+(_e\dm\d\w*)?           # a dtype
     | (cuda|cpu|mps|xpu|localhost)(:\d+)?
-    | [a-z]{2}-[a-z]+-\d[a-z]?                                  # a region
+    | [a-z]{2}-(north|south|east|west|central){1,2}-\d[a-z]?    # a region
     | [\w.-]+(/[\w.-]+)+(:[\w.-]+)?                             # a model, an image or a relative path
-    | [a-z_]\w*(\.\w+)+:[a-z_]\w*                               # an import path
+    | [a-z_]\w*(\.\w+)+:(app|application|build\w*|main)         # an import path; not user.name:password
     | [\w.-]+\.(py|json|ya?ml|txt|csv|parquet|pt|pth|bin|onnx|safetensors|gguf|pkl|zip|whl)
     | ([a-z0-9-]+\.)+(com|org|net|io|local|internal|svc)(:\d+)? # a host
-    | (?-i:--?[a-z]+(-[a-z]+)*)                                 # a flag
+    | (?-i:--[a-z]+(-[a-z]+)*|-[a-z]{1,2})                      # a flag
     | ([a-z]+[\d.]*[-_])+(\d+x)?[\d.]+b([-_][\w.]+){0,5}          # a model, by its size or its family
-    | (bert|roberta|gpt|llama|qwen|mistral|gemma|whisper|resnet|yolo)[\w.-]*
+    | (gpt|llama|qwen|mistral|gemma|yolo)-?v?\d(\.\d)?[a-z]?([-_][\w.]+){0,5} | resnet-?\d{2,3}
+    | (bert|roberta|mistral|whisper)-(tiny|small|base|medium|large)([-_][\w.]+){0,5}
     | (?-i:[AHLTVB]\d{1,3}[GS]?(-\d+GB?)?)                      # an accelerator
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -193,8 +197,15 @@ def _pairs(text: str, place: Place) -> Iterator[tuple[str, Place]]:
             continue
         opens_block = line.rstrip(" |>-").endswith(":") and suggests_credential(line)
         credentials_indent = indent if opens_block else None
-        for key, flag, value in _PAIR.findall(line):
-            yield value.rstrip(",}").strip("\"'{"), place.inside(key or flag)
+        for pair in _PAIR.finditer(line):
+            inner = place.inside(pair[1] or pair[2])
+            if inner.is_credential or not _begins_a_sentence(pair):
+                yield pair[3].rstrip(",}").strip("\"'{"), inner
+
+
+def _begins_a_sentence(pair: re.Match[str]) -> bool:
+    """As in a prompt's "Note: connection errors are rare", whose first word is no value."""
+    return ": " in pair[0] and is_ordinary(pair[3]) and bool(_NEXT_WORD.match(pair.string, pair.end()))
 
 
 def _is_only_pairs(text: str, place: Place) -> bool:
@@ -252,8 +263,12 @@ def _in_url(url: str, place: Place) -> Iterator[Secret]:
     path, _, query = url[credentials_length(url) :].replace("#", "?").partition("?")
     for parameter in re.split(r"[&;?]", query):
         key, equals, value = parameter.partition("=")
-        if suggests_credential(key) or not _describes(unquote(value if equals else key), key):
-            found.append(value if equals else key)
+        given = value if equals else key
+        if suggests_credential(key) or not _describes(unquote(given), key):
+            if is_ordinary(given) and not suggests_credential(key):
+                yield Secret(given, place.setting, False)
+            else:
+                found.append(given)
     path = path.partition("/")[2]
     # A hash in the address of code or a model is its version. Anywhere else it may be what grants access.
     is_version = not place.is_credential and (not place.is_free_form or is_describing_key(place.key))
@@ -287,9 +302,7 @@ def _describes(text: str, key: str) -> bool:
     if generated := _generated_words(text):
         names_a_version = re.search(r"revision|commit|sha|digest|image|version|tag", key.lower())
         return bool(names_a_version and is_describing_key(key) and all(map(_HASH.fullmatch, generated)))
-    if reads_as_a_word(text) and (len(text) < 6 or not suggests_credential(text)):
-        return True
-    if _NAME.fullmatch(text) and is_describing_key(key):
+    if is_known_word(text) or (_NAME.fullmatch(text) and is_describing_key(key)):
         return True
     has_form = _PATH.fullmatch(text) or _DESCRIBING_FORM.fullmatch(text)
     return bool(has_form) and could_be_a_name(text)

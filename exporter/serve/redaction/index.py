@@ -19,6 +19,7 @@ from exporter.serve.redaction.words import WORD, is_ordinary
 
 _WINDOW = 8
 _SHORTEST_CREDENTIAL = 3
+_SHORTEST_WORD = 4  # of a value that is one word, and no credential
 # Other values, and the two ends of any, count from this length. Each that is short costs a search of its own.
 _SHORTEST_PIECE = 6
 _MOST_PIECES = 200
@@ -37,7 +38,8 @@ _AS_IN_A_FOLDER = str.maketrans("/:@+.", "_____")
 _NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]*")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _ELLIPSIS = re.compile(r"\.{3,}|…|\*{2,}")
-_ENDS_WITH_ESCAPE = re.compile(r"(\\[nrt]|%[0-9A-F]{2})$")
+_ESCAPE = re.compile(r"\\[nrt]|%[0-9A-F]{2}")
+_ENDS_WITH_ESCAPE = re.compile(f"({_ESCAPE.pattern})$")
 
 
 class Found(NamedTuple):
@@ -58,6 +60,7 @@ class SecretIndex:
         self._shared_windows: set[int] = set()
         self._whole: dict[bytes, Secret] = {}  # those that are too short for a long quotation
         self._short: dict[str, Secret] = {}  # what is too short for a window
+        self._words: dict[str, Secret] = {}  # as short, but looked up, so that there can be thousands
         self._starts: dict[bytes, Secret] = {}
         self._ends: dict[bytes, Secret] = {}
 
@@ -68,8 +71,8 @@ class SecretIndex:
         for secret in sorted(new, key=lambda each: (not each.is_credential, len(each.text), each)):
             if len(secret.text) >= (_SHORTEST_CREDENTIAL if secret.is_credential else _WINDOW):
                 self._add(secret)
-            elif len(secret.text) >= _SHORTEST_PIECE:
-                self._add_piece(secret.text, secret)
+            else:
+                self._add_short_value(secret)
         return bool(new)
 
     def find(self, text: str) -> Iterator[Found]:
@@ -99,6 +102,14 @@ class SecretIndex:
             for piece in (secret.text[:_SHORTEST_PIECE], secret.text[-_SHORTEST_PIECE:]):
                 if piece.isalnum() and not is_ordinary(piece) and not _is_phrase(secret.text[:200]):
                     self._add_piece(piece, secret)
+
+    def _add_short_value(self, secret: Secret) -> None:
+        text = secret.text
+        is_word = bool(WORD.fullmatch(text))
+        if is_word and len(text) >= _SHORTEST_WORD:
+            self._words.setdefault(text, secret)
+        if len(text) >= _SHORTEST_PIECE and not (is_word and is_ordinary(text)):
+            self._add_piece(text, secret)
 
     def _add_piece(self, piece: str, secret: Secret) -> None:
         if len(self._short) < _MOST_PIECES and "\n" not in piece:
@@ -183,7 +194,7 @@ class SecretIndex:
                     )
 
     def _short_secrets(self, text: str) -> Iterator[Found]:
-        for spelling, secret in self._short.items():
+        for spelling, secret in (*self._short.items(), *self._words_in(text)):
             start = text.find(spelling)
             ordinary = start >= 0 and (len(spelling) < 5 or _is_phrase(spelling))
             while start >= 0:
@@ -191,6 +202,12 @@ class SecretIndex:
                 if not ordinary or _stands_alone(text, start, end):
                     yield Found(_word_start(text, start), _word_end(text, end), secret.setting, ordinary)
                 start = text.find(spelling, end)
+
+    def _words_in(self, text: str) -> list[tuple[str, Secret]]:
+        if not self._words:
+            return []
+        words = {*WORD.findall(text), *WORD.findall(_ESCAPE.sub(" ", text))}
+        return [(word, self._words[word]) for word in sorted(self._words.keys() & words)]
 
     def _beside_ellipses(self, text: str, folded: bytes) -> Iterator[Found]:
         """The few characters that are left in "sk-ab...wxyz"."""

@@ -23,7 +23,7 @@ _JWT = re.compile(r"eyJ[\w-]{8,}(?:\.[\w-]+)*", re.ASCII)
 _SCHEME_AND_TOKEN = re.compile(r"(?:[Bb]earer|BEARER|Basic)(?: +|%20)([\w.~+/=-]{4,})")
 _LONG_WORD = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{24,}")
 _MANGLED_SYMBOL = re.compile(r"_Z\w+")
-_CREDENTIAL_HINT = re.compile(r"pass|pwd|secret|token|key|auth|cred|cookie|sig|jwt")
+_CREDENTIAL_HINT = re.compile(r"pass|pw|secret|token|key|auth|cred|cookie|sig|jwt")
 _KEY = re.compile(r"""(?<![\w-])(?:([\w-]+)\\?["']?(?:=(?!=)| = |: ?)|(--[\w-]+)(?: +|', '))""")
 _VALUE = re.compile(
     r"""b?(\\?["'])((?:\\.|[^\\\n])*?)(?:\1|$)"""

@@ -21,6 +21,8 @@ _PRIVATE_KEY = re.compile(
     r"(?:[\s\\A-Za-z0-9+/=|]{0,40}-----END [A-Z ]{0,50}-----)?"
 )
 _REFUSED_INPUT = re.compile(r"input_value=(.{0,400}?)(?=, input_type=)")
+# A string in a repr, with its key if it has one. A colon after it makes it a key itself.
+_STRING_IN_A_REPR = re.compile(r"""(?:(?:'(\w+)': |\b(\w+)=)\[?)?('[^']*'|"[^"]*")(:?)""")
 # The words of Python and Ray that give a message its structure. A password "line" or "ray" leaves them alone.
 _STRUCTURE = re.compile(
     r"""^[ |]*File\ ".*",\ line\ \d+.*
@@ -159,6 +161,8 @@ def _is_harmless(value: str, field: str) -> bool:
         return not any(secrets_in(value[1:-1], place))
     if place.is_credential:
         return value in ("None", "{}", "[]")
-    return all(
-        len(word) < 6 or word.isdigit() or is_ordinary(word) for word in WORD.findall(_MARK.sub("", value))
-    )
+    unmarked = _MARK.sub("", value)
+    for key, argument, string, colon in _STRING_IN_A_REPR.findall(unmarked):
+        if not colon and any(secrets_in(string[1:-1], place.inside(key or argument or field))):
+            return False
+    return all(len(word) < 6 or word.isdigit() or is_ordinary(word) for word in WORD.findall(unmarked))

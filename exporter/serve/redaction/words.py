@@ -29,7 +29,9 @@ _DESCRIBING_WORDS = re.compile(
     r"|hostname|port|bucket|topic|queue|table|collection|index|database|db|schema|namespace|env|environment"
     r"|stage|tokenizer|task|method|class|cls|module|package|library|framework|provider|parser|strategy"
     r"|policy|function|adapter|checkpoint|dataset|repo|architecture|language|lang|locale|timezone|tz"
-    r"|encoding|label|column|feature|metric|route|prefix|home|pythonpath|implementation|project|conf)s?"
+    r"|encoding|label|column|feature|metric|route|prefix|home|pythonpath|implementation|project"
+    r"|app|application|deployment|entrypoint|handler|accelerator|algorithm|optimizer|scheduler|activation"
+    r"|pooling|runtime|platform|protocol|loglevel|verbosity|sslmode|dbname|currency|country|tier|variant)s?"
 )
 
 _PLAIN_WORD = re.compile(r"([a-z]+|[A-Z]+|[a-z]{2,}(?:[A-Z][a-z]{2,})+|(?:[A-Z][a-z]+)+)\d{0,3}|\d{1,4}")
@@ -37,11 +39,6 @@ _HUMP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _CAPITALIZED = re.compile(r"[A-Z](?=[a-z]{0,2}[aeiou])[a-z]{3,}")
 _UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{6}|q[^ul]|[jx][^aeiouycpthlmf]", re.IGNORECASE)
 _LONGEST_ORDINARY_WORD = 15
-# The consonants that can begin an English syllable, and those that can end one.
-_ONSET = r"(?:[bcfgps]l|[bcdfgpt]r|s[ckmnptw]|s[cpt]r|spl|[cpstw]h|thr|sch|[^aeiouy])?"
-_CODA = r"(?:[lr]?[bcdfgkmnpt]|n[cdgkt]|m[bp]|[lrwx]|ll|ss|ff|ck|[nrt]?ch|sh|th|[cfpsx]t|ght)?s?"
-_SYLLABLES = re.compile(f"(?:{_ONSET}[aeiouy]{{1,3}}(?![aeiouy]){_CODA})+")
-_LONGEST_READABLE_WORD = 13
 # A capital that begins a word is no change of kind.
 _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])")
 _UNLIKE_A_NAME = re.compile(r"[A-Z]{6}[a-z]|[A-Za-z](?!20)\d{6}|[b-df-hj-np-tv-xz]{7}|[a-z]{25}|[A-Z]{25}")
@@ -69,6 +66,8 @@ def is_describing_key(key: str) -> bool:
     words = _key_words(key)
     if len(words) > 1 and words[-1] in ("id", "ids"):
         words.pop()
+    if words[-2:] == ["alloc", "conf"]:  # PyTorch's; any other "conf" can hold anything
+        return True
     return bool(words and _DESCRIBING_WORDS.fullmatch(words[-1]))
 
 
@@ -80,16 +79,6 @@ def is_ordinary(word: str) -> bool:
         len(hump) <= _LONGEST_ORDINARY_WORD and (len(hump) < 6 or not _UNPRONOUNCEABLE.search(hump))
         for hump in _HUMP.findall(word)
     )
-
-
-def reads_as_a_word(text: str) -> bool:
-    """True for "production" and "WARNING", and seldom for random letters. There is no dictionary to ask."""
-    if not (text.isascii() and text.isalpha()) or len(text) > _LONGEST_READABLE_WORD:
-        return False
-    if len(text) < 8:
-        return is_ordinary(text)
-    is_cased_as_one = text[1:].islower() or text == "CRITICAL"
-    return is_cased_as_one and bool(_SYLLABLES.fullmatch(text.lower()))
 
 
 def looks_generated(word: str) -> bool:
