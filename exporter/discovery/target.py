@@ -16,7 +16,7 @@ class ServiceState:
 
     upgrade: Upgrade | None = None
     has_served: bool = False  # KubeRay has promoted a cluster, or we saw the service Ready
-    no_endpoints: bool = False  # its Ready condition says that it lost its endpoints
+    no_endpoints: bool = False  # it had some; by its EndpointSlices, or else by its Ready condition
     invalid: bool = False  # ValidationFailed: the operator has stopped acting on it
     spec_observed: bool = True  # the status is about the spec as it stands
     images: frozenset[str] = frozenset()  # of the spec's head and worker containers
@@ -36,6 +36,7 @@ class Target:
     # None: nothing names this cluster's applications just now, so it should keep those that it has.
     expected: frozenset[str] | None = frozenset()
     service_state: ServiceState | None = None
+    suspended: bool = False  # the RayCluster is, as by Kueue, though its RayService is not
     # Each application as serveConfigV2 gives it, by name. Empty unless the spec describes this cluster.
     wanted_configs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
 

@@ -57,6 +57,9 @@ def test_by_default_the_chart_needs_no_operator_and_reads_no_secret(render):
         ("rayservices", "list"),
         ("rayservices", "watch"),
         ("services", "get"),
+        ("endpointslices", "list"),
+        ("endpointslices", "watch"),
+        ("rayclusters", "get"),
     }
 
 
@@ -67,10 +70,7 @@ def test_chosen_namespaces_get_roles_and_tokens_add_only_get(render):
     for kind in ("Role", "RoleBinding"):
         assert [each["metadata"]["namespace"] for each in objects[kind]] == ["a", "123"]
     role = objects["Role"][0]
-    assert permissions(role) - permissions(*render()["ClusterRole"]) == {
-        ("rayclusters", "get"),
-        ("secrets", "get"),
-    }
+    assert permissions(role) - permissions(*render()["ClusterRole"]) == {("secrets", "get")}
     assert role["rules"][-1]["resourceNames"] == ["ray-token"]
 
 

@@ -8,7 +8,7 @@ from tests.support.kubernetes import api_server_running
 from tests.support.programs import wait_until
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def server(tmp_path_factory):
     with api_server_running(tmp_path_factory.mktemp("kubernetes")) as server:
         yield server

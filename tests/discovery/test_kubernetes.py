@@ -128,7 +128,7 @@ def test_missing_rbac_names_each_verb_and_resource_once(namespace, discover, acc
 
     wait_until(lambda: source.found().health.up)
     assert targets(source)["web-a"].endpoint.address.endswith(":9000")
-    assert caplog.text.count("does not let") == 3
+    assert caplog.text.count("does not let") == 4  # one is of endpointslices, which it can do without
 
 
 def test_what_changed_while_there_was_no_watch_is_found_by_the_next_list(namespace, discover, account):
@@ -182,14 +182,12 @@ def test_a_watch_from_a_forgotten_version_has_expired(server, namespace):
 def test_watches_that_end_are_continued_without_another_list(namespace, discover, monkeypatch):
     monkeypatch.setattr("exporter.discovery.kubernetes.api._WATCH_SECONDS", 1)
     verbs, request = [], Api._request
-    monkeypatch.setattr(
-        Api, "_request", lambda api, *what: verbs.append((what[0], what[2])) or request(api, *what)
-    )
+    monkeypatch.setattr(Api, "_request", lambda api, *what: verbs.append(what[:3]) or request(api, *what))
     source = discover()
-    wait_until(lambda: verbs.count(("watch", namespace.name)) > 1)
+    wait_until(lambda: verbs.count(("watch", RAY_SERVICES, namespace.name)) > 1)
     add_running(namespace, "web")
     wait_until(lambda: targets(source))
-    assert verbs.count(("list", namespace.name)) == 1
+    assert verbs.count(("list", RAY_SERVICES, namespace.name)) == 1
 
 
 def test_three_shards_cover_300_services_once_and_a_fourth_moves_a_quarter(server, discover):

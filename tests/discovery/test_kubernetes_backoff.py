@@ -15,9 +15,11 @@ from tests.support.programs import wait_until
 
 @pytest.fixture
 def relay(server, ray, tmp_path):
-    """Passes on all but watches, which `on_watch` answers. `lists` has the time of each list."""
+    """`on_watch` answers watches of RayServices, and `lists` has the time of each list of them."""
 
     def forward(handler):
+        if "/endpointslices" in handler.path:
+            return handler.reply(403, "")
         if "watch=true" in handler.path:
             return ray.on_watch(handler)
         if "limit=" in handler.path:

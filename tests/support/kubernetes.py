@@ -91,6 +91,12 @@ def ready(reason, observed=None):
     return [condition("Ready", reason == "NonZeroServeEndpoints", reason, observed)]
 
 
+def serve_labels(owner):
+    """Those that KubeRay gives a serve Service."""
+    origin = {"ray.io/originated-from-crd": "RayService", "ray.io/originated-from-cr-name": owner}
+    return origin | {"ray.io/serve": f"{owner}-serve"}
+
+
 class ApiServer:
     def __init__(self, directory, etcd_url):
         self.directory, self._etcd_url = directory, etcd_url
@@ -129,12 +135,12 @@ class ApiServer:
     def stop(self):
         self._stack.close()
 
-    def controllers(self):
-        """Runs the real controllers that make a StatefulSet's pods and claims, and that collect orphans."""
+    def controllers(self, names="statefulset,garbagecollector"):
+        """Runs some of Kubernetes's own controllers, for which the API server alone does not stand in."""
         command = [
             require("kube-controller-manager", "kubernetes-server from conda-forge"),
             f"--kubeconfig={self.kubeconfig}",
-            "--controllers=statefulset,garbagecollector",
+            f"--controllers={names}",
             "--leader-elect=false",
             "--secure-port=0",
             f"--flex-volume-plugin-dir={self.directory}",
@@ -191,6 +197,7 @@ class Namespace:
         rbac = "apis/rbac.authorization.k8s.io"
         roots = dict.fromkeys(_RAY, "apis/ray.io") | dict.fromkeys(_MONITORING, "apis/monitoring.coreos.com")
         roots |= {"roles": rbac, "rolebindings": rbac, "statefulsets": "apis/apps"}
+        roots["endpointslices"] = "apis/discovery.k8s.io"
         root = roots.get(path.partition("/")[0], "api")
         return self.server.request(method, f"/{root}/v1/namespaces/{self.name}/{path}", body).json()
 
@@ -221,6 +228,17 @@ class Namespace:
         ports = [{"name": "gcs-server", "port": 6379}, {"name": port_name, "port": port}]
         self.create("services", f"{cluster}-head-svc", spec={"clusterIP": "None", "ports": ports})
 
+    def set_endpoints(self, owner, *readiness, name=None):
+        """The slice that Kubernetes would write for the serve Service of a RayService, or of its cluster."""
+        path = f"endpointslices/{name or owner}"
+        fields = {
+            "endpoints": [{"addresses": ["10.1.0.1"], "conditions": {"ready": each}} for each in readiness]
+        }
+        try:
+            self.request("PATCH", path, fields)
+        except requests.HTTPError:
+            self.create("endpointslices", name or owner, serve_labels(owner), addressType="IPv4", **fields)
+
     def set_token(self, secret, token):
         data = {"auth_token": base64.b64encode(token.encode()).decode()}
         with contextlib.suppress(requests.HTTPError):
@@ -237,7 +255,7 @@ class Namespace:
 
     def grant(self, account, resource, *verbs):
         name = f"{resource}-{'-'.join(verbs)}"
-        rule = {"apiGroups": ["", "ray.io"], "resources": [resource], "verbs": verbs}
+        rule = {"apiGroups": ["", "ray.io", "discovery.k8s.io"], "resources": [resource], "verbs": verbs}
         self.create("roles", name, rules=[rule])
         subject = {"kind": "ServiceAccount", "name": account, "namespace": self.name}
         self.create("rolebindings", name, roleRef={"kind": "Role", "name": name}, subjects=[subject])

@@ -46,6 +46,7 @@ class Resource:
 RAY_SERVICES = Resource("RayService", "rayservices", "ray.io")
 RAY_CLUSTERS = Resource("RayCluster", "rayclusters", "ray.io")
 SERVICES = Resource("Service", "services")
+ENDPOINT_SLICES = Resource("EndpointSlice", "endpointslices", "discovery.k8s.io")
 SECRETS = Resource("Secret", "secrets")
 
 

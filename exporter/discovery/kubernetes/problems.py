@@ -14,6 +14,7 @@ class Problems:
 
     def __init__(self) -> None:
         self._throttle = LogThrottle()
+        self._told_once: set[str] = set()
         self._lock = threading.Lock()
 
     def report(self, sentence: str) -> bool:
@@ -23,3 +24,10 @@ class Problems:
         if due:
             log.warning("%s", sentence)
         return due
+
+    def report_once(self, sentence: str) -> bool:
+        """Like `report`, for what discovery can do without, and so may have been chosen."""
+        with self._lock:
+            is_new = sentence not in self._told_once
+            self._told_once.add(sentence)
+        return is_new and self.report(sentence)

@@ -39,6 +39,7 @@ def read_service(raw: Mapping[str, Any], before: Workload | None = None) -> Work
         uid=metadata.uid,
         created=metadata.creation_timestamp.timestamp() if metadata.creation_timestamp else 0.0,
         state=state,
+        was_ready=status.holds("Ready") or state.no_endpoints or (state.invalid and state.has_served),
         config=config,
     )
 

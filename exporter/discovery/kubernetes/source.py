@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from exporter.discovery.kubernetes.api import RAY_CLUSTERS, RAY_SERVICES, Api
+from exporter.discovery.kubernetes.api import Api
 from exporter.discovery.kubernetes.credentials import api_client
 from exporter.discovery.kubernetes.options import (
     AddressTemplate,
@@ -13,18 +13,16 @@ from exporter.discovery.kubernetes.options import (
 )
 from exporter.discovery.kubernetes.ports import DashboardPorts
 from exporter.discovery.kubernetes.problems import Problems
-from exporter.discovery.kubernetes.raycluster import read_cluster
-from exporter.discovery.kubernetes.rayservice import read_service
+from exporter.discovery.kubernetes.scope import Scope
+from exporter.discovery.kubernetes.suspensions import ClusterKey, Suspensions
 from exporter.discovery.kubernetes.tokens import READING_IS_OFF, SecretToken
-from exporter.discovery.kubernetes.watch import WorkloadKey, WorkloadWatch
+from exporter.discovery.kubernetes.watch import ObjectKey
 from exporter.discovery.kubernetes.workload import Cluster, Workload
 from exporter.discovery.sharding import Shard
 from exporter.discovery.source import ClusterlessService, DiscoveryHealth, DiscoveryResult
 from exporter.discovery.target import Target
 from exporter.errors import UserError
 from exporter.net.endpoint import ApiType, Endpoint
-
-_ClusterKey = tuple[str, str]  # namespace and name
 
 
 class KubernetesSource:
@@ -45,9 +43,8 @@ class KubernetesSource:
         cluster_selector: str | None = None,
     ) -> None:
         scopes: Sequence[str | None] = check_namespaces(namespaces) or [None]
-        followed = [(RAY_SERVICES, read_service, check_selector(selector))]
-        if cluster_selector := check_selector(cluster_selector, "--kubernetes.cluster-selector"):
-            followed.append((RAY_CLUSTERS, read_cluster, cluster_selector))
+        selector = check_selector(selector)
+        cluster_selector = check_selector(cluster_selector, "--kubernetes.cluster-selector")
         self._label_keys = label_names(labels)
         self._template = AddressTemplate(address_template)
         self._read_tokens, self._api_type, self._shard = read_tokens, api_type, shard
@@ -55,31 +52,24 @@ class KubernetesSource:
         self._api = Api(api_client(kubeconfig, context))
         self._problems = Problems()
         self._ports = DashboardPorts(self._api, self._problems)
-        self._watches = [
-            WorkloadWatch(self._api, resource, read, scope, chosen, self._problems)
-            for resource, read, chosen in followed
-            for scope in scopes
-        ]
+        self._suspensions = Suspensions(self._api, self._problems)
+        self._scopes = [Scope(self._api, each, selector, cluster_selector, self._problems) for each in scopes]
 
-        self._workloads: dict[WorkloadKey, Workload] = {}
-        self._owned: dict[_ClusterKey, tuple[WorkloadKey, Cluster]] = {}
+        self._workloads: dict[ObjectKey, Workload] = {}
+        self._owned: dict[ClusterKey, tuple[ObjectKey, Cluster]] = {}
         self._clusterless: tuple[ClusterlessService, ...] = ()
-        self._tokens: dict[_ClusterKey, SecretToken] = {}
+        self._tokens: dict[ClusterKey, SecretToken] = {}
         self._found = DiscoveryResult(())
 
     def found(self) -> DiscoveryResult:
         # Read first, so that it never vouches for a list that came after our copy.
-        ups = [watch.up for watch in self._watches]
-        workloads = {
-            key: workload
-            for watch in self._watches
-            for key, workload in watch.workloads.items()
-            if not workload.left_out
-        }
+        ups = [scope.up for scope in self._scopes]
+        workloads = {key: each for scope in self._scopes for key, each in scope.workloads().items()}
         changed = workloads != self._workloads
         if changed:
             self._adopt(workloads)
         changed |= self._ports.look_up()
+        changed |= self._suspensions.look_up()
 
         health = DiscoveryHealth(
             up=all(ups) and not self._ports.refused,
@@ -98,10 +88,10 @@ class KubernetesSource:
         return self._found
 
     def close(self) -> None:
-        for watch in self._watches:
-            watch.stop()
+        for scope in self._scopes:
+            scope.close()
 
-    def _adopt(self, workloads: Mapping[WorkloadKey, Workload]) -> None:
+    def _adopt(self, workloads: Mapping[ObjectKey, Workload]) -> None:
         self._workloads = dict(workloads)
         ours = {key: workloads[key] for key in sorted(workloads) if self._shard.owns(key.path)}
         self._owned = self._clusters_of(ours)
@@ -111,6 +101,9 @@ class KubernetesSource:
             if each.state and not each.clusters
         )
         self._ports.keep([(key.namespace, cluster.head_service) for key, cluster in self._owned.values()])
+        self._suspensions.keep(
+            [place for place, (key, cluster) in self._owned.items() if _may_have_no_pods(ours[key], cluster)]
+        )
         if self._read_tokens:
             self._tokens = {
                 key: self._tokens.get(key) or SecretToken(self._api, *key, self._problems)
@@ -119,9 +112,7 @@ class KubernetesSource:
             for key, (_, cluster) in self._owned.items():
                 self._tokens[key].declared = cluster.auth
 
-    def _clusters_of(
-        self, ours: Mapping[WorkloadKey, Workload]
-    ) -> dict[_ClusterKey, tuple[WorkloadKey, Cluster]]:
+    def _clusters_of(self, ours: Mapping[ObjectKey, Workload]) -> dict[ClusterKey, tuple[ObjectKey, Cluster]]:
         # Of every shard: a cluster that a RayService names is that service's, whatever its owner references.
         of_services = {
             (key.namespace, cluster.name)
@@ -129,7 +120,7 @@ class KubernetesSource:
             for cluster in workload.clusters
             if cluster.role != "standalone"
         }
-        owned: dict[_ClusterKey, tuple[WorkloadKey, Cluster]] = {}
+        owned: dict[ClusterKey, tuple[ObjectKey, Cluster]] = {}
         for key, workload in ours.items():
             for cluster in workload.clusters:
                 place = (key.namespace, cluster.name)
@@ -158,7 +149,7 @@ class KubernetesSource:
                 )
         return tuple(targets)
 
-    def _target(self, key: WorkloadKey, cluster: Cluster) -> Target:
+    def _target(self, key: ObjectKey, cluster: Cluster) -> Target:
         namespace, workload = key.namespace, self._workloads[key]
         address = self._template.fill(
             service=cluster.head_service,
@@ -178,5 +169,14 @@ class KubernetesSource:
             traffic_ratio=cluster.traffic_ratio,
             expected=cluster.expected,
             service_state=workload.state,
+            suspended=(namespace, cluster.name) in self._suspensions.suspended,
             wanted_configs=cluster.wanted_configs,
         )
+
+
+def _may_have_no_pods(workload: Workload, cluster: Cluster) -> bool:
+    state = workload.state
+    # In an incremental upgrade, the pending cluster's endpoints can cover for the active one's.
+    return state is not None and (
+        state.no_endpoints or cluster.role == "pending" or cluster.traffic_ratio < 1
+    )

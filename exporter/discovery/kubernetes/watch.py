@@ -1,23 +1,25 @@
-"""Keeps a copy of the RayServices, or the RayClusters, in one namespace or in all."""
+"""Keeps a copy of the objects of one kind, in one namespace or in all."""
 
 import logging
 import random
 import threading
 import time
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-from exporter.discovery.kubernetes.api import Api, ApiError, Expired, Json, Resource, scope
+from exporter.discovery.kubernetes.api import Api, ApiError, Expired, Forbidden, Json, Resource, scope
 from exporter.discovery.kubernetes.problems import Problems
-from exporter.discovery.kubernetes.workload import Workload
 
 log = logging.getLogger(__name__)
 
 _FIRST_RETRY_SECONDS = 0.5
 _LAST_RETRY_SECONDS = 10.0
+_LAST_OPTIONAL_RETRY_SECONDS = 120.0  # a permission that is not needed may never be granted
+
+Kept = TypeVar("Kept")
 
 
-class WorkloadKey(NamedTuple):
+class ObjectKey(NamedTuple):
     """Tells objects apart even where a RayService and a RayCluster share a name."""
 
     namespace: str
@@ -29,26 +31,33 @@ class WorkloadKey(NamedTuple):
         return f"{self.namespace}/{self.name}"
 
 
-class WorkloadWatch:
-    """Lists and then watches, in a thread of its own, until it is stopped."""
+class Watch(Generic[Kept]):
+    """Lists and then watches, in a thread of its own, until it is stopped.
+
+    `read` gives what to keep of an object, from it and from what it gave for its last version.
+    `if_forbidden` makes the watch optional, and is the sentence that says what is lost without it.
+    """
 
     def __init__(
         self,
         api: Api,
         resource: Resource,
-        read: Callable[[Json, Workload | None], Workload],
+        read: Callable[[Json, Kept | None], Kept],
         namespace: str | None,
         selector: str,
         problems: Problems,
+        if_forbidden: str | None = None,
     ) -> None:
-        self._api, self._resource, self._read_workload = api, resource, read
+        self._api, self._resource, self._read_object = api, resource, read
+        self._if_forbidden = if_forbidden
         self._namespace, self._selector, self._problems = namespace, selector, problems
         self._subject = f"{resource.kind}s in {scope(namespace)}"
         self._stopped = threading.Event()
         self._warned = False
         self._accepted_at: float | None = None  # of the first watch since the latest list
         # Replaced, never changed in place, so that another thread can read it.
-        self.workloads: Mapping[WorkloadKey, Workload] = {}
+        self.objects: Mapping[ObjectKey, Kept] = {}
+        self.done_without = False  # it is optional, and RBAC forbids it
         self.up: bool | None = None  # None until the first attempt has ended
         threading.Thread(target=self._run, name=f"discovery of {self._subject}", daemon=True).start()
 
@@ -63,7 +72,8 @@ class WorkloadWatch:
             if self._accepted_at and time.monotonic() - self._accepted_at > _LAST_RETRY_SECONDS:
                 retry_seconds = _FIRST_RETRY_SECONDS
             self._stopped.wait(self._api.pause_left(self._resource) + retry_seconds * random.uniform(0.5, 1))
-            retry_seconds = min(retry_seconds * 2, _LAST_RETRY_SECONDS)
+            longest = _LAST_OPTIONAL_RETRY_SECONDS if self.done_without else _LAST_RETRY_SECONDS
+            retry_seconds = min(retry_seconds * 2, longest)
 
     def _attempt(self) -> None:
         self._accepted_at = None
@@ -71,6 +81,8 @@ class WorkloadWatch:
             self._follow(self._list())
         except Expired:
             pass
+        except Forbidden as error:
+            self._forbidden(str(error))
         except ApiError as error:
             self._failed(str(error))
         except Exception as error:  # an answer of an unforeseen shape must not end discovery for good
@@ -78,10 +90,10 @@ class WorkloadWatch:
 
     def _list(self) -> str:
         """Replaces the copy only after the last page, so that a broken list drops nothing."""
-        workloads: dict[WorkloadKey, Workload] = {}
+        objects: dict[ObjectKey, Kept] = {}
         for page in self._api.pages(self._resource, self._namespace, self._selector):
-            workloads.update((self._key(raw), self._read(raw)) for raw in page["items"])
-        self.workloads = workloads
+            objects.update((self._key(raw), self._read(raw)) for raw in page["items"])
+        self.objects = objects
         return str(page["metadata"]["resourceVersion"])
 
     def _follow(self, version: str) -> None:
@@ -101,26 +113,29 @@ class WorkloadWatch:
     def _apply(self, kind: str, raw: Json) -> None:
         changed = self._key(raw)
         if kind == "DELETED":
-            self.workloads = {key: each for key, each in self.workloads.items() if key != changed}
-        elif (workload := self._read(raw)) != self.workloads.get(changed):
-            self.workloads = {**self.workloads, changed: workload}
+            self.objects = {key: each for key, each in self.objects.items() if key != changed}
+        elif (kept := self._read(raw)) != self.objects.get(changed):
+            self.objects = {**self.objects, changed: kept}
 
-    def _key(self, raw: Json) -> WorkloadKey:
-        return WorkloadKey(raw["metadata"]["namespace"], raw["metadata"]["name"], self._resource.kind)
+    def _key(self, raw: Json) -> ObjectKey:
+        return ObjectKey(raw["metadata"]["namespace"], raw["metadata"]["name"], self._resource.kind)
 
-    def _read(self, raw: Json) -> Workload:
-        key = self._key(raw)
-        before = self.workloads.get(key)
-        workload = self._read_workload(raw, before)
-        if workload.problem and workload.problem != (before and before.problem):
-            log.warning("%s %s: %s.", key.kind, key.path, workload.problem)
-        return workload
+    def _read(self, raw: Json) -> Kept:
+        return self._read_object(raw, self.objects.get(self._key(raw)))
 
     def _working(self) -> None:
         if self._warned or self.up is None:
-            log.info("Following %s: %d now.", self._subject, len(self.workloads))
-        self.up, self._warned = True, False
+            log.info("Following %s: %d now.", self._subject, len(self.objects))
+        self.done_without, self._warned = False, False
+        self.up = True
         self._accepted_at = self._accepted_at or time.monotonic()
+
+    def _forbidden(self, cause: str) -> None:
+        if self._if_forbidden is None:
+            self._failed(cause)
+            return
+        self._warned |= self._problems.report_once(f"{self._if_forbidden}: {cause}.")
+        self.done_without, self.up = True, False
 
     def _failed(self, cause: str) -> None:
         if not self._stopped.is_set():

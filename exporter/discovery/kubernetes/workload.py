@@ -36,6 +36,7 @@ class Workload:
     head_was_ready: bool = False  # of a RayCluster: at any time since we first saw it
     # Only a RayService has these, and only once it could be read.
     state: ServiceState | None = None
+    was_ready: bool = False  # its conditions show that it has had endpoints
     config: ServeConfig | None = None
 
     def malformed(self, error: ValidationError) -> "Workload":

@@ -17,15 +17,13 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get]
-  {{- if $.Values.discovery.clusterSelector }}
-  - apiGroups: [ray.io]
-    resources: [rayclusters]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
     verbs: [list, watch]
-  {{- end }}
-  {{- if $.Values.discovery.readTokens }}
   - apiGroups: [ray.io]
     resources: [rayclusters]
-    verbs: [get]
+    verbs: [get{{ if $.Values.discovery.clusterSelector }}, list, watch{{ end }}]
+  {{- if $.Values.discovery.readTokens }}
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get]
