@@ -7,7 +7,8 @@ import pytest
 import trustme
 
 from tests.support.answers import answer, app, deployment
-from tests.support.fake_ray import FakeRay
+from tests.support.daemon import cli
+from tests.support.fake_ray import FakeRay, reset
 from tests.support.helm_release import Release
 from tests.support.kubernetes import api_server_running, cluster_spec, cluster_status, ready, service_spec
 from tests.support.programs import http, wait_until
@@ -256,6 +257,55 @@ def test_an_incident_and_its_link_outlive_the_pod_on_a_claim(server, release, st
     assert not persistent or second.get(link.removeprefix(forwarded), auth=installer).ok
 
 
+def test_a_rayservices_history_follows_it_from_cluster_to_cluster(server, start_daemon, stack, tmp_path):
+    team = server.namespace()
+    flags = [
+        "--kubernetes.discovery",
+        f"--kubernetes.kubeconfig={server.kubeconfig}",
+        f"--kubernetes.namespace={team.name}",
+        "--kubernetes.address-template=http://127.0.0.1:{port}",
+        f"--storage.path={tmp_path / 'history'}",
+        "--poll.interval=0.1s",
+    ]
+    rays = {name: stack.enter_context(FakeRay(serving("shop"))) for name in ("web-1", "web-2", "other-1")}
+    for name, ray in rays.items():
+        team.add_head_service(name, ray.port)
+    for service in ("web", "other"):
+        team.add_service(service, service_spec("shop"), active=cluster_status(f"{service}-1"))
+
+    def crash(daemon, cluster, error):
+        daemon.wait_for("cluster_info", 1, ray_cluster=cluster, role="active")
+        daemon.wait_for("application_availability", 1, ray_cluster=cluster, availability="serving")
+        message = f"A replica failed to start with exception. Retrying. Error:\n{error}"
+        model = deployment(replicas={"b": "STARTING"}, status="UNHEALTHY", message=message)
+        rays[cluster].answer = answer(app("shop", model, status="UNHEALTHY"))
+        daemon.wait_for("application_availability", 1, ray_cluster=cluster, availability="down")
+
+    def incidents(daemon, name):
+        found = daemon.get("/api/v1/incidents", params={"cluster": name}).json()["incidents"]
+        return [(each["cluster"], each["error"], each["ended"] is not None) for each in found]
+
+    # The first cluster breaks, and an upgrade is what mends the service.
+    first = start_daemon(*flags)
+    crash(first, "web-1", "OSError: the first")
+    crash(first, "other-1", "OSError: not ours")
+    team.set_status("web", active=cluster_status("web-1"), pending=cluster_status("web-2"))
+    first.wait_for("up", 1, ray_cluster="web-2")
+    team.set_status("web", active=cluster_status("web-2"))
+    wait_until(lambda: incidents(first, "web") == [("web-1", "OSError: the first", True)])
+    first.process.terminate()
+    first.process.wait()
+
+    second = start_daemon(*flags)
+    crash(second, "web-2", "OSError: the second")
+    both = [("web-2", "OSError: the second", False), ("web-1", "OSError: the first", True)]
+    wait_until(lambda: incidents(second, "web") == both)
+    assert incidents(second, f"{team.name}/web") == both
+    assert incidents(second, "web-1") == both[1:]
+    told = cli("history", "--exporter", second.url, "--cluster", "web").stdout
+    assert re.findall("OSError: (.*)", told) == ["the first", "the second"]
+
+
 def test_a_raycluster_without_a_service_is_watched_with_its_token(server, release, stack, ray):
     team = server.namespace()
     ray.token, ray.answer = "CANARY-solo", serving("shop")
@@ -331,6 +381,25 @@ def test_a_service_that_loses_its_endpoints_is_an_outage_though_ray_says_running
     watched.expect(("web", "no_endpoints", "critical"))
     [held] = watched.daemon.metrics().find("condition_duration_seconds", condition="no_endpoints")
     assert held.labels["ray_cluster"] == "web-1"
+
+
+def test_with_the_charts_role_an_outage_is_seen_while_the_status_is_frozen(watched, release, stack):
+    team, frozen = watched.team, ready("NonZeroServeEndpoints")
+    team.add_service("web", service_spec("shop"), active=cluster_status("web-1", "shop"), conditions=frozen)
+    team.create("rayclusters", "web-1", spec=cluster_spec())
+    team.set_endpoints("web", False)
+    release.install({"discovery": reaching(watched.ray, team), "poll": {"interval": "0.1s"}})
+    daemon = watched.daemon = release.start_pod(stack)
+    watched.expect(("web", "no_endpoints", "critical"))
+    team.set_endpoints("web", True)
+    watched.expect()
+
+    # Kueue preempts the cluster, and KubeRay deletes its pods.
+    team.request("PATCH", "rayclusters/web-1", {"spec": {"suspend": True}})
+    team.set_endpoints("web")
+    watched.ray.answer = reset
+    watched.expect(("web", "unreachable", "critical"))
+    assert "does not let" not in daemon.log()
 
 
 def test_an_outage_that_ray_shows_too_is_one_critical_condition(watched):
