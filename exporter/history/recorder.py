@@ -53,7 +53,7 @@ class Recorder:
             return
         moved = not before or before.target is not view.target or before.removed != view.removed
         silent = abs(now - last) > self._longest_silence  # we were suspended, or the clock was set
-        if not (moved or silent or any(news) or (before and _differs(before, view))):
+        if not (moved or silent or news or (before and _differs(before, view))):
             return
         rows: list[tuple[Table, Row[Body]]] = []
         if moved or silent:
@@ -123,7 +123,7 @@ class Recorder:
         deleted = name is not None and (name not in view.verdict.applications or _is_deleting(view, name))
         record = IncidentRecord(
             # To be no longer watched is no recovery.
-            incident=StoredIncident.of(incident._replace(ended=None) if view.removed else incident),
+            incident=StoredIncident.of(replace(incident, ended=None) if view.removed else incident),
             deleted=deleted and ended is not None and not view.removed,
             counts=view.target.traffic_ratio > 0 or incident.severity == "critical",
         )

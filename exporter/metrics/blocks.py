@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from prometheus_client import generate_latest
 from prometheus_client.samples import Sample
 from prometheus_client.utils import floatToGoString
@@ -13,7 +14,7 @@ from exporter.metrics.catalog import PREFIX, Metric, Owner, Samples
 _NO_SAMPLES: Samples = {}
 
 
-class Block(NamedTuple):
+class Block(Struct, frozen=True, gc=False):
     """One entry for each metric of the owner's level."""
 
     samples: tuple[Samples, ...]

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from exporter.metrics import catalog
 from exporter.metrics.blocks import Block, render
 from exporter.metrics.conditions import ConditionSeries
@@ -24,13 +26,13 @@ class Rows(NamedTuple):
     deployments: list[Row]
 
 
-class _Deployment(NamedTuple):
+class _Deployment(Struct, frozen=True, gc=False):
     state: DeploymentState
     shown: bool
     block: Block
 
 
-class _Application(NamedTuple):
+class _Application(Struct, frozen=True, gc=False):
     state: ApplicationState
     shown: bool
     block: Block

@@ -5,6 +5,8 @@ import itertools
 import threading
 from collections.abc import Iterable, Mapping
 
+from msgspec.structs import replace
+
 from exporter.discovery.sharding import Shard
 from exporter.discovery.source import (
     ClusterlessService,
@@ -71,7 +73,7 @@ class PolledCluster:
 
 def _render(samples: ClusterSamples, view: ClusterView, _: News) -> None:
     # What was only recalled has nothing to show but counters at 0, and would slow a large fleet's start.
-    samples.update(view if view.state.baseline is not None else view._replace(state=ClusterState()))
+    samples.update(view if view.state.baseline is not None else replace(view, state=ClusterState()))
 
 
 class Fleet:

@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from exporter.discovery.target import Target
 from exporter.errors import FetchError
 from exporter.serve.snapshot import Snapshot
@@ -49,7 +51,7 @@ class ClusterStore:
         """Says when the next poll should begin. If none ends in time, the cluster stops being up."""
         with self._lock:
             self._overdue_at = at.monotonic + max(self._stale_after, 2 * within + 1)
-            self.view = self.view._replace(poll_due=at.monotonic + within)
+            self.view = replace(self.view, poll_due=at.monotonic + within)
 
     def answered(self, snapshot: Snapshot, seconds: float, at: Moment, began: float | None = None) -> None:
         with self._lock:
@@ -60,7 +62,7 @@ class ClusterStore:
             began = at.monotonic - seconds if began is None else began
             polls = Polls(view.polls.total + 1, view.polls.failures, seconds, at.wall, outage, began)
             expected = expected_applications(view.target, view.expected, state)
-            self._publish(view._replace(state=state, polls=polls, expected=expected), step)
+            self._publish(replace(view, state=state, polls=polls, expected=expected), step)
 
     def failed(self, error: FetchError, seconds: float, at: Moment) -> None:
         with self._lock:
@@ -69,8 +71,8 @@ class ClusterStore:
             failures = {**before.failures, error.reason: before.failures[error.reason] + 1}
             outage = self._outage(error.reason, str(error), at)
             self._age(
-                self.view._replace(
-                    polls=Polls(before.total + 1, failures, seconds, before.last_success, outage)
+                replace(
+                    self.view, polls=Polls(before.total + 1, failures, seconds, before.last_success, outage)
                 ),
                 at,
             )
@@ -94,7 +96,7 @@ class ClusterStore:
                     f"no poll has ended for over {duration(self._stale_after)}. "
                     "Check that the address resolves, and that --poll.timeout is below --poll.stale-after."
                 )
-                view = view._replace(polls=view.polls._replace(outage=self._outage("stalled", text, at)))
+                view = replace(view, polls=replace(view.polls, outage=self._outage("stalled", text, at)))
             self._age(view, at)
 
     def retarget(self, target: Target, at: Moment) -> None:
@@ -106,16 +108,16 @@ class ClusterStore:
                 had = had.intersection(view.state.applications)
             expected = expected_applications(target, had, view.state)
             if view.removed:  # its last answer may be minutes old
-                view = view._replace(state=view.state._replace(stale=True))
-            self._publish(view._replace(target=target, expected=expected, removed=False), Step(at))
+                view = replace(view, state=replace(view.state, stale=True))
+            self._publish(replace(view, target=target, expected=expected, removed=False), Step(at))
 
     def learn_version(self, ray_version: str, at: Moment) -> None:
         with self._lock:
-            self._publish(self.view._replace(ray_version=ray_version), Step(at))
+            self._publish(replace(self.view, ray_version=ray_version), Step(at))
 
     def remove(self, at: Moment) -> None:
         with self._lock:
-            self._publish(self.view._replace(removed=True), Step(at))
+            self._publish(replace(self.view, removed=True), Step(at))
 
     def _outage(self, reason: str, text: str, at: Moment) -> Outage:
         before = self.view.polls.outage
@@ -124,13 +126,13 @@ class ClusterStore:
     def _age(self, view: ClusterView, at: Moment, findings: Findings = NO_FINDINGS) -> None:
         step = Step(at)
         answered = bool(view.polls.controller_up) and not view.removed
-        self._publish(view._replace(state=age(step, view.state, answered, findings)), step)
+        self._publish(replace(view, state=age(step, view.state, answered, findings)), step)
 
     def _publish(self, view: ClusterView, step: Step) -> None:
-        events = step.recorder.events
-        view = view._replace(verdict=judge(view, step.now))
+        events = step.events
+        view = replace(view, verdict=judge(view, step.now))
         verdict, incidents = follow_incidents(view, [*events, *step.revised_events])
-        self.view = view = view if verdict is view.verdict else view._replace(verdict=verdict)
+        self.view = view = view if verdict is view.verdict else replace(view, verdict=verdict)
         news = News(events, step.revised_events, step.releases, incidents)
         for listener in self._listeners:
             listener(view, news)

@@ -6,9 +6,9 @@ import json
 from collections import Counter
 from collections.abc import Callable, Mapping
 from operator import attrgetter
-from typing import NamedTuple
 
-from msgspec import Raw
+from msgspec import Raw, Struct
+from msgspec.structs import replace
 from xxhash import xxh3_128_digest
 
 from exporter.errors import FetchError
@@ -27,7 +27,7 @@ _PLACEMENT = attrgetter("replica_id", "actor_id", "node_id", "node_ip", "pid", "
 _SLOW_TO_INSTALL = {"pip", "uv", "conda", "container", "image_uri", "working_dir", "py_modules"}
 
 
-class _Entry(NamedTuple):
+class _Entry(Struct, frozen=True, gc=False):
     fingerprint: bytes
     capacity: float | None
     application: Application
@@ -37,7 +37,7 @@ class _Entry(NamedTuple):
     deployment_config_fingerprints: dict[str, bytes]
 
 
-class _Comparison(NamedTuple):
+class _Comparison(Struct, frozen=True, gc=False):
     wanted: Config
     echo: Echo | None
     applied: bool
@@ -83,7 +83,8 @@ class SnapshotReader:
             name for name, entry in entries.items() if self.api_type not in ("all", entry.application.source)
         }
         left_out = unwatched | unreadable
-        return snapshot._replace(
+        return replace(
+            snapshot,
             applications={name: entry.application for name, entry in entries.items() if name not in left_out},
             unreadable=frozenset(unreadable - unwatched),
             unapplied=self._unapplied() - unreadable,

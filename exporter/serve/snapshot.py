@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from exporter.net.endpoint import ApiType
 from exporter.serve.changes import Change
@@ -30,7 +31,7 @@ class Autoscaling:
     settings: Mapping[str, float]
 
 
-class Message(NamedTuple):
+class Message(Struct, frozen=True, gc=False):
     """What Ray says of an application or deployment, and what that means."""
 
     text: str = ""
@@ -41,7 +42,7 @@ class Message(NamedTuple):
     has_room: bool | None = None  # for a waiting replica
 
 
-class Deployment(NamedTuple):
+class Deployment(Struct, frozen=True, gc=False):
     """One deployment as Ray lists it."""
 
     status: str
@@ -70,7 +71,7 @@ class Deployment(NamedTuple):
         return live
 
 
-class Application(NamedTuple):
+class Application(Struct, frozen=True, gc=False):
     """One application as Ray lists it."""
 
     status: str
@@ -86,7 +87,7 @@ class Application(NamedTuple):
     echo: Echo | None = None  # None for serve.run, and may be while DELETING
 
 
-class Controller(NamedTuple):
+class Controller(Struct, frozen=True, gc=False):
     """The Serve controller. A restart keeps the actor and changes the process."""
 
     actor: str
@@ -95,14 +96,14 @@ class Controller(NamedTuple):
     log_file: str | None = None
 
 
-class Proxy(NamedTuple):
+class Proxy(Struct, frozen=True, gc=False):
     """One node's proxy."""
 
     status: str
     actor: str | None
 
 
-class Snapshot(NamedTuple):
+class Snapshot(Struct, frozen=True, gc=False):
     """Parts that did not change are the same objects as in the snapshot before."""
 
     controller: Controller | None

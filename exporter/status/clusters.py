@@ -132,8 +132,13 @@ def _deployment(
         scaling=_scaling(state),
         autoscaling=autoscaling,
         decisions=[
-            doc.Decision(time=parts.time(time), from_replicas=before, to_replicas=after, cause=cause)
-            for time, before, after, cause in state.decisions
+            doc.Decision(
+                time=parts.time(each.time),
+                from_replicas=each.before,
+                to_replicas=each.after,
+                cause=each.cause,
+            )
+            for each in state.decisions
         ],
         problem=_problem(owner, state.problem, messages),
     )

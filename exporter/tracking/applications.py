@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from exporter.serve.snapshot import Application
 from exporter.tracking import departures, deployments, releases
 from exporter.tracking.clock import NEVER, Since
@@ -41,10 +43,8 @@ def update(
         if redeployed or not before:
             release = releases.begin(step, name, release, current, first=not before)
             kind = "redeployed" if before else "created"
-            counts = step.recorder.add_event(
-                counts, Event(step.now.wall, name, None, kind, 1, (), release.changes)
-            )
-        counts = step.recorder.add(counts, health, name, None)
+            counts = step.count(counts, Event(step.now.wall, name, None, kind, 1, (), release.changes))
+        counts = step.count_all(counts, health, name, None)
     release = releases.follow(step, release, current.status)
     rollout_seconds = before.last_rollout_seconds if before else None
     if release and release.ended is not None and release.result == "succeeded":
@@ -84,7 +84,7 @@ def unreadable(step: Step, before: ApplicationState, stale_at: float) -> Applica
         name: member if member.gone else deployments.hidden(step, member, deleting=False)
         for name, member in before.deployments.items()
     }
-    return with_deployments(before._replace(stale_at=min(before.stale_at, stale_at)), members)
+    return with_deployments(replace(before, stale_at=min(before.stale_at, stale_at)), members)
 
 
 def gone(step: Step, name: str, before: ApplicationState) -> ApplicationState:
@@ -95,10 +95,11 @@ def gone(step: Step, name: str, before: ApplicationState) -> ApplicationState:
         for member, state in before.deployments.items()
     }
     releases.cancel(step, before.release)
-    state = before._replace(
+    state = replace(
+        before,
         failure=None,
         problem=None,
-        counts=step.recorder.add(before.counts, {"deleted": int(not step.controller_replaced)}, name, None),
+        counts=step.count_all(before.counts, {"deleted": int(not step.controller_replaced)}, name, None),
         forget_at=step.now.monotonic + COUNTER_RETENTION,
         stale_at=NEVER,
     )
@@ -108,7 +109,7 @@ def gone(step: Step, name: str, before: ApplicationState) -> ApplicationState:
 def aged(before: ApplicationState, monotonic: float) -> ApplicationState:
     """Without what has expired."""
     members = {name: member for name, member in before.deployments.items() if member.forget_at > monotonic}
-    return with_deployments(before._replace(stale=before.stale_at <= monotonic), members)
+    return with_deployments(replace(before, stale=before.stale_at <= monotonic), members)
 
 
 def with_deployments(state: ApplicationState, members: Mapping[str, DeploymentState]) -> ApplicationState:
@@ -121,7 +122,7 @@ def with_deployments(state: ApplicationState, members: Mapping[str, DeploymentSt
             forget_at = member.forget_at
         if member.departures or member.rechecks or member.hiding:
             ask_at = min(ask_at, departures.next_question_at(member))
-    return state._replace(deployments=members, review_at=review_at, ask_at=ask_at, next_forget_at=forget_at)
+    return replace(state, deployments=members, review_at=review_at, ask_at=ask_at, next_forget_at=forget_at)
 
 
 def _follow_deployments(
@@ -139,7 +140,7 @@ def _follow_deployments(
     # A deployment that takes the place of one that served is expected to serve at once.
     unseen = deployments.UNSEEN
     if any(members[member].capacity.served for member in unlisted):
-        unseen = unseen._replace(capacity=Capacity(served=True))
+        unseen = replace(unseen, capacity=Capacity(served=True))
 
     deleting = current.status == "DELETING"
     routine = not (step.controller_changed or deleting)
@@ -170,5 +171,5 @@ def _problem(
     own_before = before if before and before.deployment is None else None
     problem = first_problem([*problems, from_message(own_before, current.message, None, since)])
     if before and problem and problem.reason == before.reason:
-        return problem._replace(since=before.since)
+        return replace(problem, since=before.since)
     return problem

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
+from msgspec.structs import replace
+
 from exporter.serve.lookups import PLANNED_CAUSES, Finding, Question
 from exporter.serve.placements import Placement, Placements
 from exporter.serve.snapshot import Deployment
@@ -43,7 +45,7 @@ def depart(
         elif guess != "planned":
             known_error = error if guess == "surely_failed" else None
             departures.append(Departure(placement, guess, step.now.monotonic + _DEADLINE, known_error))
-    state = _count(step, names, state._replace(departures=(*state.departures, *departures)), exits, stopped)
+    state = _count(step, names, replace(state, departures=(*state.departures, *departures)), exits, stopped)
     # Another head knows nothing of them, and nor can Ray be asked about an actor that it never named.
     unanswerable = {
         Question("left", *names, each.placement): Finding()
@@ -105,8 +107,8 @@ def learn(step: Step, names: Names, state: DeploymentState, findings: Findings) 
             waiting.append(departure)
     suspects = [placement for placement, finding in found if finding.suspects_node and placement.node]
     rechecks = [Recheck(placement, now + _RECHECK_EVERY, now + RECHECK_FOR) for placement in suspects]
-    state = state._replace(
-        departures=tuple(waiting), rechecks=(*state.rechecks, *rechecks)[-EXITS_IN_AN_EVENT:]
+    state = replace(
+        state, departures=tuple(waiting), rechecks=(*state.rechecks, *rechecks)[-EXITS_IN_AN_EVENT:]
     )
     exits = [Exit(placement, each.cause, each.error) for placement, each in found if each.cause != "stopped"]
     return _count(step, names, state, exits, len(found) - len(exits))
@@ -144,7 +146,8 @@ def _learn_of_hidden(
         hiding = state.hiding  # the next few are asked about at once
     bounds = state.seen.autoscaling
     scaled_to_zero = not live and causes == {"stopped"} and bounds and bounds.min_replicas == 0
-    return state._replace(
+    return replace(
+        state,
         live=live,
         hiding=hiding,
         counted_early=state.counted_early | names_of_dead,
@@ -160,10 +163,10 @@ def _learn_of_nodes(step: Step, names: Names, state: DeploymentState, findings: 
         if finding and finding.cause != "unknown":
             lost[recheck.placement] = Exit(recheck.placement, "node_lost", finding.error)
         elif now < recheck.until:
-            rechecks.append(recheck._replace(at=now + _RECHECK_EVERY) if finding else recheck)
+            rechecks.append(replace(recheck, at=now + _RECHECK_EVERY) if finding else recheck)
     step.revised_exits.update(lost)
     failed_replicas = tuple((time, lost.get(each.placement, each)) for time, each in state.failed_replicas)
-    return state._replace(rechecks=tuple(rechecks), failed_replicas=failed_replicas)
+    return replace(state, rechecks=tuple(rechecks), failed_replicas=failed_replicas)
 
 
 def _count(
@@ -179,15 +182,16 @@ def _count(
     ):
         if number:
             event = Event(now.wall, *names, f"replica_{kind}", number, named[:EXITS_IN_AN_EVENT])
-            counts = step.recorder.add_event(counts, event)
+            counts = step.count(counts, event)
     if not failed:
-        return state._replace(counts=counts)
+        return replace(state, counts=counts)
     capacity = state.capacity
     if capacity.lost_at is None and len(state.live) < capacity.reached:
-        capacity = capacity._replace(lost_at=now.wall)
+        capacity = replace(capacity, lost_at=now.wall)
     # Those with a known cause go last, so that they are the ones kept.
     newest = [(now.wall, each) for each in sorted(failed, key=lambda each: each.cause != "unknown")]
-    return state._replace(
+    return replace(
+        state,
         counts=counts,
         capacity=capacity,
         failed_at=with_time(state.failed_at, now),

@@ -1,5 +1,7 @@
 """One deployment, from one answer to the next."""
 
+from msgspec.structs import replace
+
 from exporter.serve.snapshot import FAILED_STATUSES, STOPPED_STATES, Application, Deployment
 from exporter.tracking import departures
 from exporter.tracking.clock import NEVER, Since
@@ -62,13 +64,14 @@ def update(
     # A new controller does not know where replicas are until it has recovered them.
     recovering = "RECOVERING" in current.replica_counts and before.live
 
-    state = before._replace(
+    state = replace(
+        before,
         seen=current,
         version=version,
         live=turnover.live,
         placements=before.placements if recovering else current.placements,
         target=target,
-        counts=before.counts if baseline else step.recorder.add(before.counts, found, *names),
+        counts=before.counts if baseline else step.count_all(before.counts, found, *names),
         failure=failure,
         problem=problem,
         decisions=decisions,
@@ -91,14 +94,15 @@ def update(
 
 def hidden(step: Step, before: DeploymentState, deleting: bool) -> DeploymentState:
     """Its replicas may still serve. Remembers what would explain it if they turn out to have left."""
-    state = before._replace(
-        hiding=None if deleting else before.hiding or departures.hide(step), review_at=NEVER
+    state = replace(
+        before, hiding=None if deleting else before.hiding or departures.hide(step), review_at=NEVER
     )
     if not (deleting or step.controller_changed):
         return state
     cause: ExitCause = "planned" if deleting else "lost"
-    return state._replace(
-        live={replica: cause if was in ("open", "lost") else was for replica, was in before.live.items()}
+    return replace(
+        state,
+        live={replica: cause if was in ("open", "lost") else was for replica, was in before.live.items()},
     )
 
 
@@ -106,8 +110,9 @@ def gone(step: Step, names: Names, before: DeploymentState, deleting: bool) -> D
     """Only its counts, and what is still to be asked about its replicas, are kept."""
     live = hidden(step, before, deleting).live
     left = {replica: guess_unlisted(cause, step.controller_changed) for replica, cause in live.items()}
-    state = departures.depart(step, names, before._replace(live={}), left, before.placements)
-    return UNSEEN._replace(
+    state = departures.depart(step, names, replace(before, live={}), left, before.placements)
+    return replace(
+        UNSEEN,
         counts=state.counts,
         decisions=state.decisions,
         departures=state.departures,
@@ -120,14 +125,14 @@ def _follow_failure(
 ) -> tuple[Failure | None, Tally]:
     if before.failure and before.seen.status == current.status:
         # A redeploy that has not reached this deployment is no new failure, but what comes of it may be.
-        return before.failure._replace(statuses=frozenset()) if redeployed else before.failure, {}
+        return replace(before.failure, statuses=frozenset()) if redeployed else before.failure, {}
     return follow_failure(before.failure, current.status, redeployed, since)
 
 
 def _follow_capacity(
     before: DeploymentState, current: Deployment, live: int, target: int | None, baseline: bool
 ) -> Capacity:
-    served, reached, lost_at = before.capacity
+    served, reached = before.capacity.served, before.capacity.reached
     if baseline:
         # Ray calls a deployment HEALTHY only once it has reached its target.
         if current.status in ("HEALTHY", *FAILED_STATUSES):
@@ -142,7 +147,7 @@ def _follow_capacity(
     reached = max(reached, live)
     if target is not None:
         reached = min(reached, target)
-    return Capacity(served, reached, lost_at if live < reached else None)
+    return Capacity(served, reached, before.capacity.lost_at if live < reached else None)
 
 
 def _scaling_cause(before: Deployment, current: Deployment, owner: Application, redeployed: bool) -> str:

@@ -1,7 +1,9 @@
-"""Each kind of event, declared once, and the tally that counts them."""
+"""Each kind of event, declared once."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from exporter.serve.changes import Change
 from exporter.serve.placements import Placement
@@ -77,7 +79,7 @@ KINDS = CLUSTER_EVENTS | APPLICATION_EVENTS | DEPLOYMENT_EVENTS
 Tally = Mapping[str, int]
 
 
-class Exit(NamedTuple):
+class Exit(Struct, frozen=True, gc=False):
     """A replica that left, and why."""
 
     placement: Placement
@@ -85,7 +87,7 @@ class Exit(NamedTuple):
     error: Error | None = None
 
 
-class Event(NamedTuple):
+class Event(Struct, frozen=True, gc=False):
     """The like events of one owner that one answer showed. Its first four fields identify it."""
 
     time: float
@@ -101,21 +103,3 @@ class Event(NamedTuple):
         if self.application is None:
             return "cluster"
         return "application" if self.deployment is None else "deployment"
-
-
-class Recorder:
-    """The one way to count: whatever enters a tally also enters the list of events."""
-
-    def __init__(self, time: float) -> None:
-        self._time = time
-        self.events: list[Event] = []
-
-    def add(self, tally: Tally, found: Tally, application: str | None, deployment: str | None) -> Tally:
-        for kind, number in found.items():
-            if number:
-                tally = self.add_event(tally, Event(self._time, application, deployment, kind, number))
-        return tally
-
-    def add_event(self, tally: Tally, event: Event) -> Tally:
-        self.events.append(event)
-        return {**tally, event.kind: tally[event.kind] + event.number}

@@ -1,5 +1,7 @@
 """Failure and recovery, which are the same for applications and deployments."""
 
+from msgspec.structs import replace
+
 from exporter.serve.snapshot import FAILED_STATUSES, HEALTHY_STATUSES
 from exporter.tracking.clock import Since
 from exporter.tracking.events import Tally
@@ -15,13 +17,13 @@ def follow_failure(
     if status == "DELETING":
         return None, {}
     if before and redeployed:
-        before = before._replace(statuses=frozenset())
+        before = replace(before, statuses=frozenset())
     if status not in FAILED_STATUSES or (before and status in before.statuses):
         return before, {}
     if before is None:
         failure = Failure(status, since, frozenset([status]), since)
     else:
-        failure = before._replace(
-            statuses=before.statuses | {status}, since=before.since if before.statuses else since
+        failure = replace(
+            before, statuses=before.statuses | {status}, since=before.since if before.statuses else since
         )
     return failure, {status.lower(): 1}

@@ -1,15 +1,18 @@
 """How polling a cluster goes."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, get_args
+from typing import get_args
+
+from msgspec import Struct, field
 
 from exporter.errors import Reason
 from exporter.tracking.clock import Since
 
 FAILURE_REASONS: tuple[str, ...] = get_args(Reason)
+_NO_FAILURES = dict.fromkeys(FAILURE_REASONS, 0)
 
 
-class Outage(NamedTuple):
+class Outage(Struct, frozen=True, gc=False):
     """A run of polls that reached no controller."""
 
     reason: str  # of the last: one of FAILURE_REASONS, stalled or no_controller
@@ -17,11 +20,11 @@ class Outage(NamedTuple):
     since: Since
 
 
-class Polls(NamedTuple):
+class Polls(Struct, frozen=True, gc=False):
     """The counts of polls, and the outcome of the last."""
 
     total: int = 0
-    failures: Mapping[str, int] = dict.fromkeys(FAILURE_REASONS, 0)
+    failures: Mapping[str, int] = field(default_factory=lambda: _NO_FAILURES)
     seconds: float | None = None
     last_success: float | None = None
     outage: Outage | None = None

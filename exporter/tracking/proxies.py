@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from exporter.serve.snapshot import Snapshot
+from exporter.tracking.clock import NEVER
 from exporter.tracking.events import Tally
 from exporter.tracking.state import ClusterState, ProxyState, Step, with_time
 
@@ -22,16 +25,18 @@ def follow_proxies(
         known = before.proxies.get(node)
         turned_unhealthy += current.status == "UNHEALTHY" and not (known and known.status == "UNHEALTHY")
         if known is None or known.status in LEAVING or step.controller_changed:
-            proxies[node] = ProxyState(*current, excused_until=now + TIME_TO_START)
+            proxies[node] = ProxyState(current.status, current.actor, excused_until=now + TIME_TO_START)
         elif known.actor and current.actor not in (None, known.actor):
             restarted += 1
-            proxies[node] = ProxyState(*current, now, with_time(known.restarted_at, step.now))
+            restarted_at = with_time(known.restarted_at, step.now)
+            proxies[node] = ProxyState(current.status, current.actor, now, restarted_at)
         else:
-            proxies[node] = ProxyState(current.status, current.actor or known.actor, *known[2:4])
+            actor = current.actor or known.actor
+            proxies[node] = replace(known, status=current.status, actor=actor, forget_at=NEVER)
     if not step.controller_changed:
         for node, known in before.proxies.items():
             if node not in proxies and known.forget_at > now and known.status not in LEAVING:
-                proxies[node] = known._replace(forget_at=min(known.forget_at, now + _REMEMBERED_FOR))
+                proxies[node] = replace(known, forget_at=min(known.forget_at, now + _REMEMBERED_FOR))
     return proxies, {"proxy_unhealthy": turned_unhealthy, "proxy_restarted": restarted}
 
 

@@ -1,5 +1,7 @@
 """Each deploy of an application, from its start to its result."""
 
+from msgspec.structs import replace
+
 from exporter.serve.snapshot import Application
 from exporter.tracking.state import Release, ReleaseResult, Step
 
@@ -40,6 +42,6 @@ def cancel(step: Step, release: Release | None) -> None:
 
 
 def _end(step: Step, release: Release, result: ReleaseResult) -> Release:
-    release = release._replace(result=result, ended=max(step.now.wall, release.started))
+    release = replace(release, result=result, ended=max(step.now.wall, release.started))
     step.releases.append(release)
     return release

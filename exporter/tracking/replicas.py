@@ -1,7 +1,9 @@
 """Which replicas started and left between two answers. docs/events.md gives the rules."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from exporter.serve.snapshot import LIVE_STATES, STOPPED_STATES, Deployment
 from exporter.tracking.state import DeploymentState, ExitCause
@@ -12,7 +14,7 @@ _FAILURE_TRIGGERS = ("HEALTH_CHECK_FAILED", "UNSPECIFIED")
 Guess = Literal["planned", "drained", "stopped", "failed", "surely_failed"]
 
 
-class Turnover(NamedTuple):
+class Turnover(Struct, frozen=True, gc=False):
     """A deployment's live replicas, and how they differ from the answer before."""
 
     live: Mapping[str, ExitCause]

@@ -1,5 +1,7 @@
 """How long replicas take to start, and how many fail to."""
 
+from msgspec.structs import replace
+
 from exporter.serve.snapshot import STOPPED_STATES, Deployment
 from exporter.tracking.replicas import Turnover
 from exporter.tracking.state import DeploymentState, Starts, Step
@@ -47,7 +49,7 @@ def follow_starts(
             in_a_row = max(message.start_failures, in_a_row + failed)
 
     if not turnover.started:
-        return starts._replace(begun=begun, failed_in_a_row=in_a_row), failed
+        return replace(starts, begun=begun, failed_in_a_row=in_a_row), failed
     now = step.now.monotonic
     slowest = now - min([starts.begun.get(replica, appeared) for replica in turnover.started])
     return Starts(begun, in_a_row if message.says_start_failed else 0, now, slowest), failed

@@ -1,8 +1,9 @@
 """What is known about a cluster. Nothing here is ever changed in place, so readers need no lock."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct, field
 
 from exporter.net.endpoint import ApiType
 from exporter.serve.changes import Change
@@ -10,7 +11,7 @@ from exporter.serve.placements import Placement, Placements
 from exporter.serve.snapshot import Application, Controller, Deployment
 from exporter.serve.tracebacks import Error
 from exporter.tracking.clock import NEVER, Moment, Since
-from exporter.tracking.events import CLUSTER_EVENTS, DEPLOYMENT_EVENTS, Event, Exit, Recorder, Tally
+from exporter.tracking.events import CLUSTER_EVENTS, DEPLOYMENT_EVENTS, Event, Exit, Tally
 
 COUNTER_RETENTION = 15 * 60
 
@@ -20,7 +21,7 @@ ReleaseResult = Literal["in_progress", "succeeded", "failed", "cancelled"]
 Names = tuple[str, str]  # application and deployment
 
 
-class Problem(NamedTuple):
+class Problem(Struct, frozen=True, gc=False):
     """Why an application or deployment is not as it should be."""
 
     reason: str
@@ -31,7 +32,7 @@ class Problem(NamedTuple):
     required_resources: Mapping[str, float] | None = None  # of a replica that waits for a node
 
 
-class Decision(NamedTuple):
+class Decision(Struct, frozen=True, gc=False):
     """A change of a deployment's target."""
 
     time: float
@@ -40,7 +41,7 @@ class Decision(NamedTuple):
     cause: str
 
 
-class Failure(NamedTuple):
+class Failure(Struct, frozen=True, gc=False):
     """Lasts from the first failed status until the owner is well again, through retries and redeploys."""
 
     first_status: str
@@ -49,7 +50,7 @@ class Failure(NamedTuple):
     since: Since  # the first of those
 
 
-class Release(NamedTuple):
+class Release(Struct, frozen=True, gc=False):
     """One deploy of an application. Its first two fields identify it."""
 
     application: str
@@ -61,7 +62,7 @@ class Release(NamedTuple):
     config_id: str | None = None
 
 
-class Capacity(NamedTuple):
+class Capacity(Struct, frozen=True, gc=False):
     """What a deployment's past says of its number of live replicas."""
 
     served: bool = False  # since it was created, or last scaled to zero
@@ -69,7 +70,7 @@ class Capacity(NamedTuple):
     lost_at: float | None = None  # when the first replica failed that is not yet replaced
 
 
-class Starts(NamedTuple):
+class Starts(Struct, frozen=True, gc=False):
     """How a deployment's replicas start. Times are monotonic."""
 
     begun: Mapping[str, float] = {}  # each replica that is STARTING
@@ -78,7 +79,7 @@ class Starts(NamedTuple):
     last_seconds: float | None = None
 
 
-class Departure(NamedTuple):
+class Departure(Struct, frozen=True, gc=False):
     """A replica that left and is not yet counted, because Ray is being asked why."""
 
     placement: Placement
@@ -87,7 +88,7 @@ class Departure(NamedTuple):
     error: Error | None = None
 
 
-class Recheck(NamedTuple):
+class Recheck(Struct, frozen=True, gc=False):
     """A failed replica whose node may yet be declared dead."""
 
     placement: Placement
@@ -95,14 +96,14 @@ class Recheck(NamedTuple):
     until: float
 
 
-class Hiding(NamedTuple):
+class Hiding(Struct, frozen=True, gc=False):
     """What Ray's actor table says of a deployment that Ray does not list."""
 
     ask_at: float
     alive_until: float  # for how long the last sign of life stands
 
 
-class DeploymentState(NamedTuple):
+class DeploymentState(Struct, frozen=True, gc=False):
     """One deployment, as of the last answer that listed it."""
 
     seen: Deployment
@@ -110,7 +111,7 @@ class DeploymentState(NamedTuple):
     live: Mapping[str, ExitCause] = {}
     placements: Placements = Placements()
     target: int | None = None
-    counts: Tally = dict.fromkeys(DEPLOYMENT_EVENTS, 0)
+    counts: Tally = field(default_factory=lambda: dict.fromkeys(DEPLOYMENT_EVENTS, 0))
     failure: Failure | None = None
     problem: Problem | None = None
     decisions: tuple[Decision, ...] = ()
@@ -132,7 +133,7 @@ class DeploymentState(NamedTuple):
         return self.forget_at != NEVER
 
 
-class ApplicationState(NamedTuple):
+class ApplicationState(Struct, frozen=True, gc=False):
     """One application, as of the last answer that listed it."""
 
     seen: Application
@@ -164,7 +165,7 @@ class ApplicationState(NamedTuple):
         return self.failure.statuses if self.failure else frozenset()
 
 
-class ProxyState(NamedTuple):
+class ProxyState(Struct, frozen=True, gc=False):
     """One node's proxy. Times are monotonic."""
 
     status: str
@@ -174,7 +175,7 @@ class ProxyState(NamedTuple):
     forget_at: float = NEVER  # set while Ray does not list it
 
 
-class ClusterState(NamedTuple):
+class ClusterState(Struct, frozen=True, gc=False):
     """One cluster, as of its last answer from a controller."""
 
     controller: Controller | None = None  # None until the baseline
@@ -192,7 +193,7 @@ class ClusterState(NamedTuple):
     unreadable: frozenset[str] = frozenset()
     unread_baseline: frozenset[str] = frozenset()  # unreadable ever since the baseline
     controller_changed_at: tuple[float, ...] = ()
-    counts: Tally = dict.fromkeys(CLUSTER_EVENTS, 0)
+    counts: Tally = field(default_factory=lambda: dict.fromkeys(CLUSTER_EVENTS, 0))
     totals: Mapping[tuple[str, str], int] = {}  # every owner's counts added up, by level and kind
     history: tuple[Event, ...] = ()
     fresh_until: float = -NEVER
@@ -211,8 +212,7 @@ class ClusterState(NamedTuple):
         return [proxy for proxy in self.proxies.values() if proxy.forget_at == NEVER]
 
 
-@dataclass(slots=True)
-class Step:
+class Step(Struct):
     """What one change of a cluster's state knows about the cluster as a whole, and what it finds."""
 
     now: Moment
@@ -221,13 +221,22 @@ class Step:
     controller_replaced: bool = False
     interrupted: bool = False  # Serve was away, so no status has lasted
     config_id: str | None = None
-    releases: list[Release] = field(default_factory=list)  # begun or ended
-    revised_exits: dict[Placement, Exit] = field(default_factory=dict)  # counted before; now better known
-    revised_events: list[Event] = field(default_factory=list)  # those that name them
-    recorder: Recorder = field(init=False)
+    releases: list[Release] = []  # begun or ended
+    revised_exits: dict[Placement, Exit] = {}  # counted before; now better known
+    revised_events: list[Event] = []  # those that name them
+    events: list[Event] = []
 
-    def __post_init__(self) -> None:
-        self.recorder = Recorder(self.now.wall)
+    def count(self, tally: Tally, event: Event) -> Tally:
+        """The one way to count: whatever enters a tally also enters the list of events."""
+        self.events.append(event)
+        return {**tally, event.kind: tally[event.kind] + event.number}
+
+    def count_all(self, tally: Tally, found: Tally, application: str | None, deployment: str | None) -> Tally:
+        """Counts each kind of which some were found."""
+        for kind, number in found.items():
+            if number:
+                tally = self.count(tally, Event(self.now.wall, application, deployment, kind, number))
+        return tally
 
     def since_last_answer(self, rays_time: float | None) -> Moment:
         """When something new happened. Ray's clock is believed only as far as our polls allow."""

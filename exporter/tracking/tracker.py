@@ -1,5 +1,7 @@
 """The steps from one state of a cluster to the next: an answer, Ray's findings, or time alone."""
 
+from msgspec.structs import replace
+
 from exporter.serve.lookups import Question
 from exporter.serve.snapshot import Snapshot
 from exporter.tracking import applications, departures
@@ -34,11 +36,12 @@ def advance(
     counts = before.counts
     if not baseline:
         found = {"controller_restarted": int(changed and not replaced), "controller_replaced": int(replaced)}
-        counts = step.recorder.add(counts, {**found, **proxy_events}, None, None)
+        counts = step.count_all(counts, {**found, **proxy_events}, None, None)
 
     unread_baseline = snapshot.unreadable if baseline else before.unread_baseline & snapshot.unreadable
     changed_at = before.controller_changed_at
-    state = before._replace(
+    state = replace(
+        before,
         controller=controller,
         baseline=now.wall if baseline else before.baseline,
         answered=now,
@@ -88,10 +91,10 @@ def age(
             changed[name] = _learn(step, name, member, findings)
     if changed:
         members = {**state.applications, **changed}
-        state = state._replace(applications={name: member for name, member in members.items() if member})
+        state = replace(state, applications={name: member for name, member in members.items() if member})
     if not (answered or state.stale) and now >= state.fresh_until:
-        state = state._replace(stale=True)
-    return _with_events(step, state) if step.recorder.events or step.revised_exits else state
+        state = replace(state, stale=True)
+    return _with_events(step, state) if step.events or step.revised_exits else state
 
 
 def _learn(step: Step, name: str, state: ApplicationState, findings: departures.Findings) -> ApplicationState:
@@ -109,21 +112,21 @@ def _with_events(step: Step, state: ClusterState) -> ClusterState:
     if step.revised_exits:
         history = tuple(_revised(step, event) for event in history)
     totals = dict(state.totals)
-    for event in step.recorder.events:
+    for event in step.events:
         totals[event.level, event.kind] = totals.get((event.level, event.kind), 0) + event.number
-    history = (*history, *step.recorder.events)
+    history = (*history, *step.events)
     # A cause can still change for a while, and the change is made to the event here.
     young = step.now.wall - departures.RECHECK_FOR
     open_to_change = [event for event in history[:-HISTORY_KEPT] if event.exits and event.time > young]
-    return state._replace(
-        history=(*open_to_change[-_OPEN_EVENTS_KEPT:], *history[-HISTORY_KEPT:]), totals=totals
+    return replace(
+        state, history=(*open_to_change[-_OPEN_EVENTS_KEPT:], *history[-HISTORY_KEPT:]), totals=totals
     )
 
 
 def _revised(step: Step, event: Event) -> Event:
     exits = tuple(step.revised_exits.get(each.placement, each) for each in event.exits)
     if exits != event.exits:
-        event = event._replace(exits=exits)
+        event = replace(event, exits=exits)
         step.revised_events.append(event)
     return event
 

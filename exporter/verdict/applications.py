@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from msgspec.structs import replace
+
 from exporter.tracking.clock import NEVER, Since
 from exporter.tracking.state import ApplicationState, ClusterState
 from exporter.verdict.availability import deployment_availability
@@ -28,7 +30,7 @@ _FAILURES = {"DEPLOY_FAILED": "deploy_failed", "UNHEALTHY": "unhealthy"}
 def judge_absent(context: Context, name: str, cluster: ClusterState) -> ApplicationVerdict:
     """One that is expected or lost, or that has been unreadable from the first."""
     if name in cluster.unreadable:
-        return UNJUDGED._replace(conditions=(context.condition("unreadable", name),))
+        return replace(UNJUDGED, conditions=(context.condition("unreadable", name),))
     if context.coming_up:
         return ApplicationVerdict("starting", "starting", "attention")
     diagnosis = Diagnosis(reason="lost" if name in cluster.lost else "absent")
@@ -43,7 +45,7 @@ def judge_listed(
     if state.seen.status == "DELETING":
         stuck = context.is_stuck(("delete_stuck", name, None), state.status_since)
         conditions = [context.condition("delete_stuck", name, since=state.status_since)] if stuck else []
-        return UNJUDGED._replace(conditions=tuple(conditions))
+        return replace(UNJUDGED, conditions=tuple(conditions))
 
     now = context.now.monotonic
     deployments = {
@@ -88,7 +90,8 @@ def judge_listed(
 
 def cut_off(context: Context, verdict: ApplicationVerdict) -> ApplicationVerdict:
     """The same application, when no client can reach the cluster."""
-    return verdict._replace(
+    return replace(
+        verdict,
         availability="down",
         deployments=dict.fromkeys(verdict.deployments, "down"),
         health="failing" if context.takes_traffic else "attention",
@@ -152,7 +155,7 @@ def _outages(
     if own == "down" or (own == "unknown" and (state.failure or earlier)):
         yield _outage(context, name, "down", diagnosis)
     elif earlier and in_crash_loop(downtimes, context.now.monotonic):
-        yield _outage(context, name, "down", earlier.diagnosis._replace(replicas=None))
+        yield _outage(context, name, "down", replace(earlier.diagnosis, replicas=None))
 
 
 def _failures(
@@ -190,7 +193,7 @@ def _of_deployments(
             diagnosis = diagnose(state, member, problem)
             if deployment.failed_replicas and not problem:
                 _, exit = deployment.failed_replicas[-1]
-                diagnosis = diagnosis._replace(cause=exit.cause, error=exit.error)
+                diagnosis = replace(diagnosis, cause=exit.cause, error=exit.error)
             yield context.condition("replicas_failing", name, diagnosis)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from exporter.tracking.clock import Moment, Since
 from exporter.tracking.proxies import LEAVING
 from exporter.tracking.state import ProxyState
@@ -82,7 +84,7 @@ def _in_sight(
     context: Context, view: ClusterView, upgrade: Upgrade | None
 ) -> tuple[Availability, list[Condition], Mapping[str, ApplicationVerdict]]:
     availability, conditions = _proxies(context, view)
-    applications = _applications(context._replace(no_proxy_works=availability == "down"), view)
+    applications = _applications(replace(context, no_proxy_works=availability == "down"), view)
     for application in applications.values():
         conditions += application.conditions
     if not context.coming_up:
@@ -155,7 +157,7 @@ def _of_the_service(
     told = all_failing or any(each.severity == "critical" and each.application is None for each in others)
     if service.has_served and service.no_endpoints and not told:
         # It is the service's outage, also if all that is left of it is a cluster without traffic.
-        conditions.append(context._replace(takes_traffic=True).condition("no_endpoints"))
+        conditions.append(replace(context, takes_traffic=True).condition("no_endpoints"))
     return conditions
 
 

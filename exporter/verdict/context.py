@@ -1,7 +1,9 @@
 """What judging one part of a cluster needs to know of the whole."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from exporter.tracking.clock import Moment, Since
 from exporter.verdict.kinds import KINDS, STUCK_AFTER, Severity
@@ -9,7 +11,7 @@ from exporter.verdict.model import Condition, ConditionKey, Diagnosis, Health
 from exporter.verdict.repeats import is_pattern
 
 
-class Context(NamedTuple):
+class Context(Struct, frozen=True, gc=False):
     """One judging of one cluster."""
 
     now: Moment
@@ -33,7 +35,7 @@ class Context(NamedTuple):
             kind, application, severity, since or Since(*self.now, self.first_look), diagnosis
         )
         earlier = self.earlier.get(condition.key)
-        return condition._replace(since=earlier.since) if earlier else condition
+        return replace(condition, since=earlier.since) if earlier else condition
 
     def is_stuck(self, key: ConditionKey, since: Since) -> bool:
         """Whether it has gone on for too long, or had before the exporter restarted."""

@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from exporter.tracking.clock import NEVER, Moment
 from exporter.tracking.events import Event
@@ -13,7 +15,7 @@ from exporter.verdict.view import ClusterView
 REOPENS_WITHIN = 5 * 60  # so that a crash loop is one incident
 
 
-class _Trouble(NamedTuple):
+class _Trouble(Struct, frozen=True, gc=False):
     availability: Availability
     conditions: Sequence[Condition]
     diagnosis: Diagnosis
@@ -42,9 +44,9 @@ def follow_incidents(view: ClusterView, events: Sequence[Event]) -> tuple[Verdic
         decided = in_sight or (owner is None and (view.polls.outage or view.clusterless))
         if incident.ended is None and owner not in troubles and decided:
             ended = max(now.wall, incident.started)
-            incidents[owner] = incident._replace(ended=ended, reopens_until=now.monotonic + REOPENS_WITHIN)
+            incidents[owner] = replace(incident, ended=ended, reopens_until=now.monotonic + REOPENS_WITHIN)
     changed = [each for owner, each in incidents.items() if each != verdict.incidents.get(owner)]
-    return verdict._replace(incidents=incidents), changed
+    return replace(verdict, incidents=incidents), changed
 
 
 def _troubles(view: ClusterView) -> Iterator[tuple[str | None, _Trouble]]:
@@ -76,8 +78,9 @@ def _worsened(incident: Incident, trouble: _Trouble) -> Incident:
     critical = any(condition.severity == "critical" for condition in trouble.conditions)
     diagnosis = trouble.diagnosis
     if trouble.conditions and diagnosis.reason is None:
-        diagnosis = diagnosis._replace(reason=trouble.conditions[0].kind)
-    return incident._replace(
+        diagnosis = replace(diagnosis, reason=trouble.conditions[0].kind)
+    return replace(
+        incident,
         ended=None,
         reopens_until=NEVER,
         availability=worst([incident.availability, trouble.availability]),
@@ -92,7 +95,7 @@ def _with_exits(incident: Incident, event: Event) -> Incident:
     for exit in event.exits:
         reason = diagnosis.reason or "health_check_failed"
         diagnosis = _more_telling(diagnosis, Diagnosis(event.deployment, reason, exit.error, exit.cause))
-    return incident._replace(availability=worst([incident.availability, "degraded"]), diagnosis=diagnosis)
+    return replace(incident, availability=worst([incident.availability, "degraded"]), diagnosis=diagnosis)
 
 
 def _more_telling(first: Diagnosis, later: Diagnosis) -> Diagnosis:
@@ -109,4 +112,4 @@ def _more_telling(first: Diagnosis, later: Diagnosis) -> Diagnosis:
             diagnosis.reason is not None,
         )
 
-    return later._replace(replicas=None) if rank(later) > rank(first) else first
+    return replace(later, replicas=None) if rank(later) > rank(first) else first

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from itertools import islice
 
 import msgspec
+from msgspec.structs import replace
 
 from exporter.serve.placements import Placement, Placements
 from exporter.serve.problems import REASONS
@@ -149,7 +150,8 @@ def recall(view: ClusterView, memory: Memory, now: Moment) -> ClusterView:
     upgrade = None
     if memory.pending_since is not None:
         upgrade = Upgrade(Since(*now.at(memory.pending_since)), view.target.traffic_ratio, Since(*now, True))
-    return view._replace(
+    return replace(
+        view,
         state=state,
         expected=frozenset(memory.expected) if view.target.expected is None else view.expected,
         verdict=Verdict(now, out_of_sight=conditions, incidents=incidents, upgrade=upgrade),
@@ -260,7 +262,8 @@ def _recall_application(name: str, stored: _Application, now: Moment) -> Applica
 
 def _recall_deployment(stored: _Deployment, version: str | None, problem: Problem | None) -> DeploymentState:
     replicas = [Placement(**msgspec.structs.asdict(each)) for each in stored.replicas]
-    return UNSEEN._replace(
+    return replace(
+        UNSEEN,
         seen=_WANTING[0 if stored.may_scale_to_zero else 1] if replicas else UNSEEN.seen,
         version=version,
         live={placement.replica: "open" for placement in replicas},
@@ -277,4 +280,4 @@ def _recall_incident(stored: StoredIncident, now: Moment) -> Incident:
     incident = stored.restore()
     if stored.ended is None:
         return incident
-    return incident._replace(reopens_until=now.at(stored.ended).monotonic + REOPENS_WITHIN)
+    return replace(incident, reopens_until=now.at(stored.ended).monotonic + REOPENS_WITHIN)

@@ -1,7 +1,9 @@
 """What a verdict consists of."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
+
+from msgspec import Struct
 
 from exporter.serve.tracebacks import Error
 from exporter.tracking.clock import NEVER, Moment, Since
@@ -20,7 +22,7 @@ def worst(availabilities: Iterable[Availability]) -> Availability:
     return min(availabilities, key=AVAILABILITIES.index, default="serving")
 
 
-class Diagnosis(NamedTuple):
+class Diagnosis(Struct, frozen=True, gc=False):
     """What to act on."""
 
     deployment: str | None = None
@@ -34,7 +36,7 @@ class Diagnosis(NamedTuple):
         return self.error.exception if self.error else None
 
 
-class Condition(NamedTuple):
+class Condition(Struct, frozen=True, gc=False):
     """One thing that is wrong now."""
 
     kind: str
@@ -49,7 +51,7 @@ class Condition(NamedTuple):
         return self.kind, self.application, self.diagnosis.deployment if own_deployment else None
 
 
-class Incident(NamedTuple):
+class Incident(Struct, frozen=True, gc=False):
     """A time in which an application, or a cluster as a whole, was not fine."""
 
     id: str
@@ -63,7 +65,7 @@ class Incident(NamedTuple):
     reopens_until: float = NEVER  # monotonic; trouble before then is the same incident
 
 
-class Downtime(NamedTuple):
+class Downtime(Struct, frozen=True, gc=False):
     """A time in which an application was down. Both ends are monotonic."""
 
     start: float
@@ -71,7 +73,7 @@ class Downtime(NamedTuple):
     crashed: bool = False
 
 
-class ApplicationVerdict(NamedTuple):
+class ApplicationVerdict(Struct, frozen=True, gc=False):
     """The verdict on one application, which Ray may not even list."""
 
     availability: Availability
@@ -87,7 +89,7 @@ class ApplicationVerdict(NamedTuple):
     settled_for: ApplicationState | None = None
 
 
-class Upgrade(NamedTuple):
+class Upgrade(Struct, frozen=True, gc=False):
     """How long a RayService's pending cluster has been so."""
 
     pending: Since
@@ -95,7 +97,7 @@ class Upgrade(NamedTuple):
     idle: Since  # since then it has been ready, with this share of traffic
 
 
-class Verdict(NamedTuple):
+class Verdict(Struct, frozen=True, gc=False):
     """The verdict on one cluster."""
 
     at: Moment = Moment(0, 0)

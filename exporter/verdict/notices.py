@@ -36,8 +36,9 @@ def summary(condition: Condition) -> str:
 
 def details(condition: Condition) -> list[str]:
     """What to act on."""
-    deployment, reason, _, cause, replicas = condition.diagnosis
-    facts = [reason, condition.diagnosis.exception, cause and f"last replica: {cause}"]
+    diagnosis = condition.diagnosis
+    deployment, cause, replicas = diagnosis.deployment, diagnosis.cause, diagnosis.replicas
+    facts = [diagnosis.reason, diagnosis.exception, cause and f"last replica: {cause}"]
     if replicas:
         what = "proxies work" if deployment is None else f"replicas of {deployment} live"
         facts.insert(0, f"{replicas[0]}/{replicas[1]} {what}")

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from exporter.tracking.clock import NEVER
 from exporter.verdict.model import Downtime
 
@@ -25,9 +27,9 @@ def follow_downtimes(
     lasting = next((each for each in before if each.end == NEVER), None)
     if down:
         lasting = lasting or Downtime(now)
-        return (*ended[-2:], lasting._replace(crashed=lasting.crashed or crashed))
+        return (*ended[-2:], replace(lasting, crashed=lasting.crashed or crashed))
     if lasting and lasting.crashed:
-        ended.append(lasting._replace(end=now))
+        ended.append(replace(lasting, end=now))
     return tuple(ended)
 
 

@@ -1,7 +1,8 @@
 """All that is shown about one cluster: who it is, how polling goes, its state, and the verdict."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from exporter.discovery.target import Target
 from exporter.tracking.clock import NEVER
@@ -11,7 +12,7 @@ from exporter.tracking.state import ClusterState, Release
 from exporter.verdict.model import ApplicationVerdict, Incident, Verdict
 
 
-class ClusterView(NamedTuple):
+class ClusterView(Struct, frozen=True, gc=False):
     """One cluster at one moment."""
 
     target: Target
@@ -35,13 +36,16 @@ class ClusterView(NamedTuple):
         return {} if self.state.stale or self.removed else self.verdict.applications
 
 
-class News(NamedTuple):
+class News(Struct, frozen=True, gc=False):
     """What is new in a view."""
 
     events: Sequence[Event] = ()
     revised_events: Sequence[Event] = ()  # earlier ones, in which a replica's cause is now better known
     releases: Sequence[Release] = ()  # begun or ended
     incidents: Sequence[Incident] = ()  # opened, changed or ended
+
+    def __bool__(self) -> bool:
+        return bool(self.events or self.revised_events or self.releases or self.incidents)
 
 
 def expected_applications(target: Target, before: frozenset[str], state: ClusterState) -> frozenset[str]:

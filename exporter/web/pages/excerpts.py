@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from exporter.status import document as doc
 from exporter.status.clusters import build_cluster
 from exporter.tracking.state import ApplicationState
@@ -22,8 +24,9 @@ def application_excerpt(
     if state is None:
         return None
     kept = {*deployments, state.problem.deployment if state.problem else None}
-    excerpt = state._replace(
-        seen=state.seen._replace(deployments={each: state.seen.deployments[each] for each in deployments}),
+    excerpt = replace(
+        state,
+        seen=replace(state.seen, deployments={each: state.seen.deployments[each] for each in deployments}),
         deployments={each: member for each, member in state.deployments.items() if each in kept},
     )
     for application in _build(view, {name: excerpt}, visit).applications:
@@ -34,8 +37,9 @@ def application_excerpt(
 
 
 def _build(view: ClusterView, applications: dict[str, ApplicationState], visit: Visit) -> doc.Cluster:
-    excerpt = view._replace(
-        state=view.state._replace(applications=applications, history=()),
-        verdict=view.verdict._replace(conditions=()),
+    excerpt = replace(
+        view,
+        state=replace(view.state, applications=applications, history=()),
+        verdict=replace(view.verdict, conditions=()),
     )
     return build_cluster(excerpt, visit.now.wall, None, visit.messages)
