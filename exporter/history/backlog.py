@@ -27,16 +27,16 @@ class Backlog:
 
     def put(self, rows: Iterable[tuple[Table, Row[Body]]]) -> None:
         """A row replaces the one with its key."""
-        sized = [(table, row, _size(row)) for table, row in rows]
         with self._lock:
-            for table, row, size in sized:
-                key = row.key
-                self._remove(table, key)
-                self._unwritten[table][key] = row
-                self._sizes[table] += size
+            for table, row in rows:
+                key, unwritten = row.key, self._unwritten[table]
+                if key in unwritten:
+                    self._remove(table, key)
+                unwritten[key] = row
+                self._sizes[table] += _size(row)
                 if row.until is None:
                     self._lasting[table][key] = row
-                else:
+                elif self._lasting[table]:
                     self._lasting[table].pop(key, None)
                 if self._sizes[table] > _BURST:
                     self._shed(table, _BURST - _KEPT)
@@ -57,16 +57,15 @@ class Backlog:
             }
 
     def written(self, rows: Rows) -> None:
+        """Forgets those rows, unless one has since been replaced."""
         with self._lock:
             for table, written in rows.items():
-                unwritten = self._unwritten[table]
-                for row in written:
-                    if unwritten.get(row.key) is row:
-                        self._remove(table, row.key)
+                done = set(map(id, written))
+                left = {key: row for key, row in self._unwritten[table].items() if id(row) not in done}
+                self._unwritten[table], self._sizes[table] = left, sum(map(_size, left.values()))
 
     def _remove(self, table: Table, key: Key) -> None:
-        if row := self._unwritten[table].pop(key, None):
-            self._sizes[table] -= _size(row)
+        self._sizes[table] -= _size(self._unwritten[table].pop(key))
 
     def _shed(self, table: Table, size: int) -> None:
         rows = list(self._unwritten[table].values())

@@ -28,11 +28,12 @@ from exporter.history.records import (
     Table,
     microseconds,
 )
-from exporter.history.schema import LASTING_TABLES, DamagedError
+from exporter.history.schema import LASTING_TABLES, UNINDEXED, DamagedError
 from exporter.verdict.memory import Memory
 from exporter.verdict.stored import LAST_TIME, Stored
 
 _MOST_VALUES = 999  # in one statement, for every SQLite
+_MOST_UNINDEXED = 30_000  # a query reads them all
 _DAMAGE = ("unsupported file format", "Could not decode", "JSON cannot hold")
 _Time = Annotated[int, msgspec.Meta(ge=0, le=microseconds(LAST_TIME))]
 _Selected = list[tuple[_Time, str, int, str | None, _Time | None, str]]
@@ -45,6 +46,7 @@ class Database:
     def __init__(self, path: Path, max_size: int) -> None:
         self._path, self._max_size = path, max_size
         self.batch = max(100, max_size // 2**18)  # rows that are pruned at a time
+        self._unindexed = 0
         self._idle_readers: list[sqlite3.Connection] = []
         with _damage_named():
             schema.refuse_newer(path)
@@ -93,7 +95,10 @@ class Database:
                 connection.execute(f"UPDATE memories SET until = {last} WHERE until IS NULL")
             ids = self._with_ids({row.cluster for each in rows.values() for row in each})
             for table, each in rows.items():
-                self._replace(table, [_columns(row, ids[row.cluster]) for row in each])
+                self._replace(UNINDEXED if table == "routine_events" else table, _columns(each, ids))
+            self._unindexed += len(rows.get("routine_events", ()))
+            if self._unindexed > _MOST_UNINDEXED:
+                self._index_events()
             self._replace("memories", [(key, None, _json(body)) for key, body in memories.items() if body])
             for key in [key for key, body in memories.items() if not body]:
                 connection.execute("DELETE FROM memories WHERE cluster = ?", [key])
@@ -105,6 +110,7 @@ class Database:
         """Removes some of what ended before then, and says whether more is left."""
         with _damage_named():
             with self._connection as connection:
+                self._index_events()
                 removed = [self._remove(table, before, before) for table in BODIES]
                 connection.execute("DELETE FROM memories WHERE until < ?", [memories_before])
                 unused = (
@@ -127,6 +133,7 @@ class Database:
             ).fetchone()
             if size <= self._max_size:
                 return False
+            self._index_events()
             # A table keeps its newest rows while another, incidents aside, has older ones to give.
             for table in [table for table in BODIES if table != "incidents"]:
                 spared = connection.execute(
@@ -139,7 +146,7 @@ class Database:
             return any(self._remove(table, FOREVER, FOREVER) for table in BODIES)
 
     def select(self, table: Table, query: Query) -> list[Row[Body]]:
-        """In no order."""
+        """In no order, and perhaps more than the query's limit."""
         by_id = self._by_id
         text = self._read(*self._selection(table, query))
         with _damage_named():
@@ -184,10 +191,10 @@ class Database:
             conditions.append("id = :id")
             index = "by_id"
         order = "time, id" if query.oldest else "time DESC, id DESC"
-        rows = (
-            f"SELECT * FROM {table} {f'INDEXED BY {table}_{index}' if index else ''} "
-            f"WHERE {' AND '.join(conditions)} ORDER BY {order} LIMIT :limit"
-        )
+        chosen = f"WHERE {' AND '.join(conditions)} ORDER BY {order} LIMIT :limit"
+        rows = f"SELECT * FROM {table} {f'INDEXED BY {table}_{index}' if index else ''} {chosen}"
+        if table == "routine_events":
+            rows = f"SELECT * FROM ({rows}) UNION ALL SELECT * FROM (SELECT * FROM {UNINDEXED} {chosen})"
         columns = "json_array(time, id, cluster, application, until, body)"
         return f"SELECT CAST(json_group_array({columns}) AS BLOB) FROM ({rows})", values
 
@@ -228,6 +235,11 @@ class Database:
             statement = f"REPLACE INTO {table} VALUES {', '.join([marks] * len(some))}"
             self._connection.execute(statement, list(chain.from_iterable(some)))
 
+    def _index_events(self) -> None:
+        self._connection.execute(f"REPLACE INTO routine_events SELECT * FROM {UNINDEXED}")
+        self._connection.execute(f"DELETE FROM {UNINDEXED}")
+        self._unindexed = 0
+
     def _remove(self, table: Table, began_before: int, ended_before: int, only: str = "1") -> int:
         oldest = f"SELECT time, id FROM {table} WHERE time < ? AND until < ? AND {only} ORDER BY 1, 2 LIMIT ?"
         return self._connection.execute(
@@ -235,8 +247,8 @@ class Database:
         ).rowcount
 
 
-def _columns(row: Row[Body], cluster: int) -> tuple[Any, ...]:
-    return row.time, row.id, cluster, row.application, row.until, _json(row.body)
+def _columns(rows: Sequence[Row[Body]], ids: Mapping[Cluster, int]) -> list[tuple[Any, ...]]:
+    return [(row.time, row.id, ids[row.cluster], row.application, row.until, _json(row.body)) for row in rows]
 
 
 def _json(body: Stored) -> str:

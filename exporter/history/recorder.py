@@ -42,6 +42,7 @@ class Recorder:
         self._store, self._longest_silence = store, longest_silence
         self._before: ClusterView | None = None
         self._cluster = Cluster("", None, None, "")
+        self._current: Mapping[str | None, StoredSpan] = {}  # the bodies of the next
         self._spans: dict[str | None, Row[StoredSpan]] = {}
         self._revisable: dict[tuple[float, str], str] = {}  # events' ids, by time and first replica
 
@@ -61,7 +62,8 @@ class Recorder:
             if silent or cluster != self._cluster:
                 rows += self._follow_spans({}, last if silent else now)
             self._cluster = cluster
-        rows += self._follow_spans(self._current_spans(view), now)
+        if (spans := self._current_spans(view)) != self._current:
+            rows += self._follow_spans(spans, now)
         rows += self._events(view, news)
         incidents, releases = list(news.incidents), list(news.releases)
         if moved:  # what the last process left open goes on, and what a removed cluster had open does not
@@ -84,11 +86,12 @@ class Recorder:
             known = (name for name, each in view.state.applications.items() if not each.gone)
             return spans | dict.fromkeys(known, StoredSpan("unknown", takes_traffic))
         for name, verdict in view.applications.items():
-            spans[name] = StoredSpan(verdict.availability, takes_traffic and not _is_deleting(view, name))
+            leaving = verdict.availability != "serving" and _is_deleting(view, name)
+            spans[name] = StoredSpan(verdict.availability, takes_traffic and not leaving)
         return spans
 
     def _follow_spans(self, current: Mapping[str | None, StoredSpan], wall: float) -> _Rows:
-        time = microseconds(wall)
+        time, self._current = microseconds(wall), current
         for owner, row in list(self._spans.items()):
             if current.get(owner) != row.body:
                 del self._spans[owner]
@@ -99,14 +102,14 @@ class Recorder:
                 yield "spans", row
 
     def _events(self, view: ClusterView, news: News) -> _Rows:
-        if self._revisable:
-            oldest = view.verdict.at.wall - _REVISABLE_FOR
-            self._revisable = {key: id for key, id in self._revisable.items() if key[0] > oldest}
+        oldest, incidents = view.verdict.at.wall - _REVISABLE_FOR, view.verdict.incidents
+        while self._revisable and (key := next(iter(self._revisable)))[0] <= oldest:
+            del self._revisable[key]
         for event in news.events:
             id = _next_id()
             if event.exits:
                 self._revisable[_revision_key(event)] = id
-            incident = view.verdict.incidents.get(event.application)
+            incident = incidents.get(event.application)
             in_trouble = incident and (incident.ended is None or incident.ended >= event.time)
             routine = event.kind in _ROUTINE and not (event.exits or in_trouble)
             yield "routine_events" if routine else "events", self._event(event, id)

@@ -1,5 +1,6 @@
 """What is stored. A row's body is JSON, by the rules in exporter/verdict/stored.py."""
 
+import functools
 from collections.abc import Set
 from types import EllipsisType
 from typing import Generic, Literal, NamedTuple, TypeVar
@@ -17,6 +18,7 @@ from exporter.verdict.stored import Stored, StoredChange, StoredIncident, Stored
 FOREVER = 2**62
 
 
+@functools.lru_cache(1)  # the events of one poll have one time
 def microseconds(wall: float) -> int:
     """Unix seconds as the integer that is stored. Infinity becomes FOREVER, which SQLite can hold."""
     return round(max(-FOREVER, min(wall * 1e6, FOREVER)))
@@ -95,6 +97,8 @@ class StoredEvent(Stored, frozen=True):
 
     @classmethod
     def of(cls, event: Event) -> "StoredEvent":
+        if not (event.exits or event.changes):
+            return cls(event.kind, event.number, event.deployment)
         exits, changes = map(StoredExit.of, event.exits), map(StoredChange.of, event.changes)
         return cls(event.kind, event.number, event.deployment, tuple(exits), tuple(changes))
 

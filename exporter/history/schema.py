@@ -8,8 +8,11 @@ from pathlib import Path
 from exporter.history.records import BODIES, EVENT_TABLES, Table
 
 # Raise it when an older release could no longer read the file, and migrate in `prepare`.
-FORMAT = 1
+FORMAT = 2
 LASTING_TABLES = tuple(table for table in BODIES if table not in EVENT_TABLES)
+# Each write of a large fleet would touch a page for each cluster in each index. So routine events wait in
+# this table, which has none, and move on many at a time.
+UNINDEXED = "unindexed_routine_events"
 
 
 class NewerFormatError(Exception):
@@ -42,27 +45,30 @@ def refuse_newer(path: Path) -> None:
 
 
 def prepare(connection: sqlite3.Connection) -> None:
-    """Lays out an empty file, and checks one that is not."""
-    statements = _statements()
+    """Lays out an empty file, and checks and migrates one that is not."""
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    added = {1: _format_1(), 2: [_create_table(UNINDEXED)]}
+    expected = [statement for since in added if since <= version for statement in added[since]]
+    missing = [statement for since in added if since > version for statement in added[since]]
     present = {statement for (statement,) in connection.execute("SELECT sql FROM sqlite_master")}
-    if not present:
+    if not (present or expected):
         connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-    elif not present.issuperset(statements):
+    elif not (expected and present.issuperset(expected)):
         raise DamagedError("it lacks a table or an index")
     # With these, a killed process loses nothing that it wrote, and a power cut damages nothing.
     connection.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;PRAGMA temp_store = MEMORY;"
     )
-    # Each write of a large fleet touches a thousand index pages, which these keep in the cache and the log.
+    # A large fleet has thousands of index pages in use, which these keep in the cache and the log.
     connection.executescript(
         "PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 20000000;"
     )
-    if not present:
-        script = "".join(f"{statement};" for statement in statements)
+    if missing:
+        script = "".join(f"{statement};" for statement in missing)
         connection.executescript(f"BEGIN; {script} PRAGMA user_version = {FORMAT}; COMMIT;")
 
 
-def _statements() -> list[str]:
+def _format_1() -> list[str]:
     """SQLite keeps their text, so a change to one is a new format."""
     return [
         "CREATE TABLE clusters "
@@ -75,11 +81,15 @@ def _statements() -> list[str]:
     ]
 
 
-def _of_table(table: Table) -> Iterator[str]:
-    yield (
+def _create_table(table: str) -> str:
+    return (
         f"CREATE TABLE {table} (time INTEGER, id TEXT, cluster INTEGER NOT NULL, application TEXT, "
         "until INTEGER, body TEXT NOT NULL, PRIMARY KEY (time, id)) WITHOUT ROWID"
     )
+
+
+def _of_table(table: Table) -> Iterator[str]:
+    yield _create_table(table)
     order = "time, id, until" if table in LASTING_TABLES else "time, id"
     yield f"CREATE INDEX {table}_by_cluster ON {table} (cluster, {order})"
     yield f"CREATE INDEX {table}_by_application ON {table} (application, {order})"

@@ -1,4 +1,4 @@
-"""Every release must open what an earlier one stored. Never write format-1/ again: add a folder beside it."""
+"""Every release must open what an earlier one stored. Never write a format's folder again: add one."""
 
 import json
 import shutil

@@ -266,3 +266,15 @@ def test_overlapping_spans_give_the_worst_that_counts_at_each_instant(given):
 @pytest.mark.parametrize(("ratio", "text"), [(1, "100%"), (0.9999999, "99.999%"), (0.29, "29%"), (None, "-")])
 def test_an_outage_never_rounds_to_100_percent(ratio, text):
     assert phrases.percent(ratio) == text
+
+
+@pytest.mark.parametrize("filters", [{}, {"application": "shop"}, {"cluster": "default"}], ids=str)
+def test_scaling_events_are_read_once_before_and_after_they_are_indexed(tmp_path, monkeypatch, filters):
+    monkeypatch.setattr("exporter.history.database._MOST_UNINDEXED", 5)
+    on_disk, in_memory = Process(tmp_path), Process(None)
+    for turn in range(9):
+        for process in (on_disk, in_memory):
+            process.see(fine(["a", f"r{turn}"][: 1 + turn % 2]))
+        for limit in (3, 100):
+            assert on_disk.events(limit=limit, **filters) == in_memory.events(limit=limit, **filters)
+    assert len(on_disk.restart().events(**filters)) == 16
