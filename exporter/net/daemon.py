@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from exporter.errors import FetchError, UserError
 from exporter.net.endpoint import Endpoint
-from exporter.net.transport import Transport
+from exporter.net.transport import Limits, Transport
 
 _LARGEST_DOCUMENT = 2**29
 _Document = TypeVar("_Document", bound=BaseModel)
@@ -26,8 +26,8 @@ class DaemonClient:
     """One connection to a daemon's API."""
 
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
-        self._endpoint, self._timeout = endpoint, timeout
-        self._transport = Transport(endpoint, _LARGEST_DOCUMENT)
+        self._endpoint, self._limits = endpoint, Limits(timeout, _LARGEST_DOCUMENT)
+        self._transport = Transport(endpoint)
         self._where = f"the exporter at {endpoint.shown_address}"
 
     def ask(self, path: str, model: type[_Document], question: BaseModel | None = None) -> _Document:
@@ -51,9 +51,9 @@ class DaemonClient:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
             if question is None:
-                return self._transport.get(path, headers, self._timeout, read_errors=True)
+                return self._transport.get(path, headers, self._limits, read_errors=True)
             headers["Content-Type"] = "application/json"
-            return self._transport.post(path, headers, question.model_dump_json().encode(), self._timeout)
+            return self._transport.post(path, headers, question.model_dump_json().encode(), self._limits)
         except FetchError as error:
             untrusted = error.reason == "tls"
             hint = "Pass a private CA with --web.ca-file." if untrusted else "Check --exporter."

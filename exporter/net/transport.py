@@ -99,16 +99,18 @@ class _OneHostAdapter(HTTPAdapter):
         return super().proxy_manager_for(proxy, **options)
 
     def request_url(self, request: requests.PreparedRequest, proxies: Any) -> str:
-        if self._target is None or self._target[0] is not request:
-            self._target = request, super().request_url(request, proxies)
-        return self._target[1]
+        target = self._target
+        if target is None or target[0] is not request:
+            target = self._target = request, super().request_url(request, proxies)
+        return target[1]
 
     def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
-        if self._pool is None:
-            pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
+        pool: Any = self._pool
+        if pool is None:
+            pool = super().get_connection_with_tls_context(*args, **kwargs)
             pool.ConnectionCls = _with_deadline(pool.ConnectionCls)
             self._pool = pool
-        return self._pool
+        return pool
 
     def build_response(self, req: requests.PreparedRequest, resp: Any) -> requests.Response:
         """Leaves out the cookies and the copy of the headers, which nothing reads."""
@@ -123,6 +125,13 @@ class _OneHostAdapter(HTTPAdapter):
             pool.close()
 
 
+class Limits(NamedTuple):
+    """For one whole answer."""
+
+    seconds: float
+    size: int
+
+
 class _Sent(NamedTuple):
     path: str
     headers: Mapping[str, str]
@@ -131,10 +140,13 @@ class _Sent(NamedTuple):
 
 
 class Transport:
-    """One kept-alive connection. It goes through an adapter, not a session, so it follows no redirect."""
+    """One kept-alive connection. A thread that finds it in use opens another for the time.
 
-    def __init__(self, endpoint: Endpoint, max_size: int) -> None:
-        self._endpoint, self._max_size = endpoint, max_size
+    It goes through an adapter, not a session, so it follows no redirect.
+    """
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
         self._adapter = _OneHostAdapter(pool_connections=1, pool_maxsize=1)
         self._last: _Sent | None = None
         url = urlsplit(endpoint.address)
@@ -144,28 +156,28 @@ class Transport:
         self._ca = (endpoint.ca_file or _default_ca()) if url.scheme == "https" else None
 
     def get(
-        self, path: str, headers: Mapping[str, str], timeout: float, read_errors: bool = False
+        self, path: str, headers: Mapping[str, str], limits: Limits, read_errors: bool = False
     ) -> tuple[int, bytes]:
-        return self._send(path, headers, None, timeout, read_errors)
+        return self._send(path, headers, None, limits, read_errors)
 
-    def post(self, path: str, headers: Mapping[str, str], body: bytes, timeout: float) -> tuple[int, bytes]:
+    def post(self, path: str, headers: Mapping[str, str], body: bytes, limits: Limits) -> tuple[int, bytes]:
         """For a daemon. Ray is only ever sent GET."""
-        return self._send(path, headers, body, timeout, read_errors=True)
+        return self._send(path, headers, body, limits, read_errors=True)
 
     def _send(
-        self, path: str, headers: Mapping[str, str], body: bytes | None, timeout: float, read_errors: bool
+        self, path: str, headers: Mapping[str, str], body: bytes | None, limits: Limits, read_errors: bool
     ) -> tuple[int, bytes]:
         try:
-            limit: Any = urllib3.Timeout(total=max(timeout, 0.001))
+            timeout: Any = urllib3.Timeout(total=max(limits.seconds, 0.001))
             if self._ca:
                 self._adapter.use_tls(self._ca, self._endpoint.cert_file, self._endpoint.key_file)
             request = self._request(path, headers, body)
-            reply = self._adapter.send(request, stream=True, timeout=limit, proxies=self._proxies)
+            reply = self._adapter.send(request, stream=True, timeout=timeout, proxies=self._proxies)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise _explain(error, "unreachable") from None
         with reply:
             if reply.status_code == 200 or read_errors:
-                return reply.status_code, self._body(reply.raw)
+                return reply.status_code, _body(reply.raw, limits.size)
             with contextlib.suppress(OSError, urllib3.exceptions.HTTPError):
                 reply.raw.read(_LONGEST_REFUSAL, decode_content=False)
             return reply.status_code, b""
@@ -188,19 +200,18 @@ class Transport:
         self._last = _Sent(path, headers, body, request)
         return request
 
-    def _body(self, raw: urllib3.HTTPResponse) -> bytes:
-        if (raw.length_remaining or 0) <= self._max_size:
-            # A limit costs a copy, and an answer whose size is known needs none.
-            size_known = raw.length_remaining is not None and "Content-Encoding" not in raw.headers
-            try:
-                body = raw.read(None if size_known else self._max_size + 1, decode_content=True)
-            except (OSError, urllib3.exceptions.HTTPError) as error:
-                raise _explain(error, "bad_response") from None
-            if len(body) <= self._max_size:
-                return body
-        raise FetchError(
-            "too_large", f"the answer is over {self._max_size:,} bytes", "Raise --poll.max-size."
-        )
+
+def _body(raw: urllib3.HTTPResponse, max_size: int) -> bytes:
+    if (raw.length_remaining or 0) <= max_size:
+        # A limit costs a copy, and an answer whose size is known needs none.
+        size_known = raw.length_remaining is not None and "Content-Encoding" not in raw.headers
+        try:
+            body = raw.read(None if size_known else max_size + 1, decode_content=True)
+        except (OSError, urllib3.exceptions.HTTPError) as error:
+            raise _explain(error, "bad_response") from None
+        if len(body) <= max_size:
+            return body
+    raise FetchError("too_large", f"the answer is over {max_size:,} bytes", "Raise --poll.max-size.")
 
 
 def _default_ca() -> Path:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from exporter.errors import FetchError
+from exporter.net.transport import Limits
 from exporter.polling.store import ClusterStore
 from exporter.polling.tasks import THREADS
 from exporter.polling.turns import turn
@@ -14,10 +15,8 @@ from exporter.tracking.tracker import questions
 
 BURST = 40  # requests
 PER_SECOND = 4
-_TIMEOUT = 3
+_LIMITS = Limits(seconds=3, size=8 * 2**20)
 _LONGEST_ROUND = 8
-_KEEP_CONNECTION = 30  # seconds; on a bad day, one round follows another
-_LARGEST_ANSWER = 8 * 2**20
 _MOST_FOR_A_QUESTION = 3  # its node, its actor and the log
 
 
@@ -27,21 +26,12 @@ class Lookups:
     def __init__(self, store: ClusterStore, redactor: Redactor, clock: Callable[[], Moment] = now) -> None:
         self._store, self._redactor, self._clock = store, redactor, clock
         self._allowance, self._counted_at = float(BURST), clock().monotonic
-        self._client: RayClient | None = None
 
-    def start(self, poller_client: RayClient) -> None:
+    def start(self, client: RayClient) -> None:
         """Starts a round in another thread, if there is something to ask. Called after each poll."""
-        time = self._clock().monotonic
-        if questions(self._store.view.state, time):
-            THREADS.start(self, lambda: self._run(poller_client))
-        elif time - self._counted_at > _KEEP_CONNECTION:
-            self.close()
-
-    def close(self) -> None:
-        """Gives up the connection."""
-        client, self._client = self._client, None
-        if client:
-            client.close()
+        if questions(self._store.view.state, self._clock().monotonic):
+            headers = client.token_headers()
+            THREADS.start(self, lambda: self._run(client, headers))
 
     def round(self, get: Callable[[str], bytes]) -> None:
         """Asks what is due, and hands the findings to the store."""
@@ -73,12 +63,7 @@ class Lookups:
             with turn(0):
                 self._store.learn(findings, self._clock())
 
-    def _run(self, poller_client: RayClient) -> None:
-        endpoint, headers = poller_client.endpoint, poller_client.token_headers()
-        client = self._client
-        if client is None or client.endpoint is not endpoint:
-            self.close()
-            client = self._client = RayClient(endpoint, _TIMEOUT, _LARGEST_ANSWER)
-        self.round(lambda path: client.look_up(path, headers))
+    def _run(self, client: RayClient, headers: dict[str, str]) -> None:
+        self.round(lambda path: client.look_up(path, headers, _LIMITS))
         if self._store.view.removed:
-            self.close()
+            client.close()

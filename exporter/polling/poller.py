@@ -75,9 +75,8 @@ class Poller:
         return rest
 
     def close(self) -> None:
-        """Gives up its connections."""
+        """Gives up its connection."""
         self._client.close()
-        self._lookups.close()
 
     def _learn_version(self, controller: Controller | None) -> None:
         # A new controller may be a new Ray.

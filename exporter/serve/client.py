@@ -5,7 +5,7 @@ import time
 
 from exporter.errors import FetchError, Reason
 from exporter.net.endpoint import Endpoint
-from exporter.net.transport import Transport
+from exporter.net.transport import Limits, Transport
 from exporter.serve.reader import SnapshotReader
 from exporter.serve.snapshot import Snapshot
 from exporter.serve.wire import parse_version
@@ -27,8 +27,8 @@ class RayClient:
     def __init__(self, endpoint: Endpoint, timeout: float, max_size: int) -> None:
         self.endpoint = endpoint
         self.seconds = 0.0  # how long Ray took over the last request for details
-        self._timeout = timeout
-        self._transport = Transport(endpoint, max_size)
+        self._limits = Limits(timeout, max_size)
+        self._transport = Transport(endpoint)
         self._wants_token = True
         self._token: str | None = None
 
@@ -52,16 +52,17 @@ class RayClient:
 
     def version(self) -> str | None:
         """Only a nicety, so it neither fails nor holds up the next poll for long."""
+        limits = self._limits._replace(seconds=min(self._limits.seconds, 1))
         try:
-            _, body = self._transport.get("/api/ray/version", self.token_headers(), min(self._timeout, 1))
+            _, body = self._transport.get("/api/ray/version", self.token_headers(), limits)
         except FetchError:
             return None
         version = parse_version(body)
         return version if version and re.fullmatch(r"[\w.+-]{1,64}", version) else None
 
-    def look_up(self, path: str, token_headers: dict[str, str]) -> bytes:
-        """Any other endpoint's answer."""
-        status, body = self._transport.get(path, token_headers, self._timeout)
+    def look_up(self, path: str, token_headers: dict[str, str], limits: Limits | None = None) -> bytes:
+        """Any other endpoint's answer. Another thread may poll meanwhile."""
+        status, body = self._transport.get(path, token_headers, limits or self._limits)
         if status != 200:
             raise FetchError("http_error", f"it answered HTTP {status}")
         return body
@@ -75,11 +76,11 @@ class RayClient:
         path = "/api/serve/applications/" + ("" if api_type == "all" else f"?api_type={api_type}")
         began = time.monotonic()
         try:
-            status, body = self._transport.get(path, self.token_headers(), self._timeout)
+            status, body = self._transport.get(path, self.token_headers(), self._limits)
             if status == 401 and self._token:
                 # Ray answers 401 to a missing token, and also to a token when its auth is off.
                 self._wants_token = not self._wants_token
-                left = began + self._timeout - time.monotonic()
+                left = self._limits._replace(seconds=began + self._limits.seconds - time.monotonic())
                 status, body = self._transport.get(path, self.token_headers(), left)
         finally:
             self.seconds = time.monotonic() - began
