@@ -9,9 +9,7 @@ from prometheus_client import generate_latest
 from prometheus_client.samples import Sample
 from prometheus_client.utils import floatToGoString
 
-from exporter.metrics.catalog import PREFIX, Metric, Owner, Samples
-
-_NO_SAMPLES: Samples = {}
+from exporter.metrics.catalog import PREFIX, Metric, Owner, Samples, Series
 
 
 class Block(Struct, frozen=True, gc=False):
@@ -47,35 +45,45 @@ def render(
     gauges: bool = True,
 ) -> Block:
     """`before` must have been rendered with the same labels."""
-    if before is None:
-        before = Block((_NO_SAMPLES,) * len(metrics), (b"",) * len(metrics))
-    samples, texts = list(before.samples), list(before.texts)
+    samples: list[Samples] = list(before.samples) if before else [None] * len(metrics)
+    texts = list(before.texts) if before else [b""] * len(metrics)
     for index, metric in enumerate(metrics):
-        new = metric.samples(owner) if gauges or metric.is_counter else _NO_SAMPLES
+        new = metric.samples(owner) if gauges or metric.is_counter else None
         old = samples[index]
         if new is old or new == old:
             continue
-        lines = texts[index].split(b"\n")
-        if [*new] == [*old]:
-            for position, (key, value) in enumerate(new.items()):
-                if value != old[key]:
-                    lines[position] = _with_value(lines[position], value)
+        samples[index] = new
+        if new is None:
+            texts[index] = b""
+        elif old is None or metric.labels:
+            texts[index] = _text(metric, labels, _series(new), _series(old), texts[index])
         else:
-            lines = _lines(metric, labels, new, dict(zip(old, lines, strict=False)))
-        samples[index], texts[index] = new, b"\n".join(lines)
+            texts[index] = _with_value(texts[index], new) + b"\n"
     return Block(tuple(samples), tuple(texts))
 
 
-def _lines(
-    metric: Metric[Any], labels: Mapping[str, str], samples: Samples, known: Mapping[Any, bytes]
-) -> list[bytes]:
-    """With an empty one last. `known` has the series that were formatted before."""
-    unknown = {key: value for key, value in samples.items() if key not in known}
+def _series(samples: Samples) -> Series:
+    if samples is None:
+        return {}
+    return {(): samples} if isinstance(samples, (int, float)) else samples
+
+
+def _text(metric: Metric[Any], labels: Mapping[str, str], new: Series, old: Series, old_text: bytes) -> bytes:
+    """Formats only the series that the old text lacks."""
+    lines = old_text.split(b"\n")
+    if [*new] == [*old]:
+        for position, (key, value) in enumerate(new.items()):
+            if value != old[key]:
+                lines[position] = _with_value(lines[position], value)
+        return b"\n".join(lines)
+    known = dict(zip(old, lines, strict=False))
+    unknown = {key: value for key, value in new.items() if key not in known}
     formatted = dict(zip(unknown, _format(metric, labels, unknown), strict=False))
-    return [*(formatted.get(key) or _with_value(known[key], value) for key, value in samples.items()), b""]
+    lines = [formatted.get(key) or _with_value(known[key], value) for key, value in new.items()]
+    return b"\n".join([*lines, b""])
 
 
-def _format(metric: Metric[Any], labels: Mapping[str, str], samples: Samples) -> Iterable[bytes]:
+def _format(metric: Metric[Any], labels: Mapping[str, str], samples: Series) -> Iterable[bytes]:
     series = []
     for key, value in samples.items():
         own = zip(metric.labels, (key,) if isinstance(key, str) else key, strict=True)
@@ -84,7 +92,7 @@ def _format(metric: Metric[Any], labels: Mapping[str, str], samples: Samples) ->
     return generate_latest(_Family("_", "gauge", "", series)).split(b"\n")[2:]  # past HELP and TYPE
 
 
-def _with_value(line: bytes, value: float) -> bytes:
+def _with_value(line: bytes, value: Samples) -> bytes:
     return line.rpartition(b" ")[0] + _value_text(value)
 
 

@@ -30,9 +30,11 @@ from exporter.verdict.view import ClusterView
 PREFIX = "rayserve_"
 Owner = TypeVar("Owner")
 
-# By the value of the metric's one label, or by a tuple of values if it has none or several.
+# By the value of the metric's one label, or by a tuple of values if it has several.
 # A label whose value is None is left out.
-Samples = Mapping[Any, float]
+Series = Mapping[Any, float]
+# A metric with no label of its own gives just its value. None is no series at all.
+Samples = Series | float | None
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,6 @@ class Process(NamedTuple):
     history_up: bool = True
 
 
-def _value(value: float | None) -> Samples:
-    return {} if value is None else {(): value}
-
-
 def _set(names: tuple[str, ...]) -> Callable[[str], Samples]:
     """1 for the current name and 0 for each other. An unknown name appears as itself."""
     zeros = dict.fromkeys(names, 0)
@@ -73,11 +71,11 @@ def _set(names: tuple[str, ...]) -> Callable[[str], Samples]:
 
 
 def _reason(problem: Problem | None) -> Samples:
-    return {problem.reason: 1} if problem else {}
+    return {problem.reason: 1} if problem else None
 
 
 def _current(samples: Callable[[ClusterView], Samples]) -> Callable[[ClusterView], Samples]:
-    return lambda view: {} if view.state.stale else samples(view)
+    return lambda view: None if view.state.stale else samples(view)
 
 
 def _deployment_statuses(view: ClusterView) -> Samples:
@@ -85,15 +83,18 @@ def _deployment_statuses(view: ClusterView) -> Samples:
     return Counter([each.status for application in applications for each in application.deployments.values()])
 
 
+@functools.lru_cache(1024)  # deployments with the same numbers share them
+def _replicas(counts: tuple[tuple[str, int], ...]) -> Samples:
+    return dict.fromkeys(REPLICA_STATES, 0) | dict(counts)
+
+
 def _last_failure(deployment: DeploymentState) -> Samples:
-    return {deployment.failed_replicas[-1][1].cause: 1} if deployment.failed_replicas else {}
+    return {deployment.failed_replicas[-1][1].cause: 1} if deployment.failed_replicas else None
 
 
 _availability = _set(AVAILABILITIES)
 _application_status = _set(APPLICATION_STATUSES)
 _deployment_status = _set(DEPLOYMENT_STATUSES)
-_count = functools.lru_cache(1024)(_value)  # deployments with the same number share it
-_NO_REPLICAS = dict.fromkeys(REPLICA_STATES, 0)
 _NO_PROXIES = dict.fromkeys(PROXY_STATUSES, 0)
 _NO_EVENTS = {
     (level, kind): 0
@@ -109,17 +110,17 @@ CLUSTER: tuple[Metric[ClusterView], ...] = (
     Metric(
         "up",
         "1 if the last poll got an answer from Serve. 0 if none has ended for --poll.stale-after.",
-        lambda c: _value(c.polls.up),
+        lambda c: c.polls.up,
     ),
     Metric(
         "controller_up",
         "1 if the last answer came from a Serve controller. Absent while the cluster is not up.",
-        lambda c: _value(c.polls.controller_up),
+        lambda c: c.polls.controller_up,
     ),
     Metric(
         "controller_info",
         "1 while a controller answers. The label is the start of its actor's id, unique to the cluster.",
-        lambda c: {c.state.controller.actor[:8]: 1} if c.in_sight and c.state.controller else {},
+        lambda c: {c.state.controller.actor[:8]: 1} if c.in_sight and c.state.controller else None,
         ("controller",),
     ),
     Metric(
@@ -132,17 +133,15 @@ CLUSTER: tuple[Metric[ClusterView], ...] = (
         "cluster_traffic_ratio",
         "The cluster's share of its RayService's traffic. Any other has 1, "
         "but a discovered RayCluster has 0 until its head is first ready.",
-        lambda c: _value(c.target.traffic_ratio),
+        lambda c: c.target.traffic_ratio,
     ),
     Metric(
         "last_success_timestamp_seconds",
         "When a poll last got an answer from Serve.",
-        lambda c: _value(c.polls.last_success),
+        lambda c: c.polls.last_success,
     ),
-    Metric(
-        "poll_duration_seconds", "How long the last poll waited for Ray.", lambda c: _value(c.polls.seconds)
-    ),
-    Metric("polls_total", "Polls made, failed ones included.", lambda c: _value(c.polls.total)),
+    Metric("poll_duration_seconds", "How long the last poll waited for Ray.", lambda c: c.polls.seconds),
+    Metric("polls_total", "Polls made, failed ones included.", lambda c: c.polls.total),
     Metric(
         "poll_failures_total",
         f"Polls that failed, by reason: {', '.join(FAILURE_REASONS)}.",
@@ -152,7 +151,7 @@ CLUSTER: tuple[Metric[ClusterView], ...] = (
     Metric(
         "unreadable_applications",
         "Applications in the last answer that could not be read.",
-        _current(lambda c: _value(len(c.state.unreadable))),
+        _current(lambda c: len(c.state.unreadable)),
     ),
     Metric(
         "proxies",
@@ -163,7 +162,7 @@ CLUSTER: tuple[Metric[ClusterView], ...] = (
     Metric(
         "target_capacity_ratio",
         "Serve's target_capacity as a ratio. 1 when unset.",
-        _current(lambda c: _value(1 if c.state.target_capacity is None else c.state.target_capacity / 100)),
+        _current(lambda c: 1 if c.state.target_capacity is None else c.state.target_capacity / 100),
     ),
     Metric(
         "application_expected",
@@ -233,7 +232,7 @@ APPLICATION: tuple[Metric[ApplicationState], ...] = (
     Metric(
         "application_failing_since_timestamp_seconds",
         "When the application began to fail, or was first seen failing. Only while it fails.",
-        lambda a: _value(a.failure.since.time if a.failure and a.failing else None),
+        lambda a: a.failure.since.time if a.failure and a.failing else None,
     ),
     Metric(
         "application_problem",
@@ -244,7 +243,7 @@ APPLICATION: tuple[Metric[ApplicationState], ...] = (
     Metric(
         "application_deployments_hidden",
         "1 while Ray lists no deployment of the application. An earlier release may still be serving.",
-        lambda a: _value(not a.seen.deployments),
+        lambda a: not a.seen.deployments,
     ),
     Metric(
         "application_info",
@@ -255,22 +254,22 @@ APPLICATION: tuple[Metric[ApplicationState], ...] = (
     Metric(
         "application_status_since_timestamp_seconds",
         "When the application entered its status, or was first seen in it.",
-        lambda a: _value(a.status_since.time),
+        lambda a: a.status_since.time,
     ),
     Metric(
         "application_last_deployed_timestamp_seconds",
         "When Ray was last given a config with the application in it, changed or not.",
-        lambda a: _value(a.seen.last_deployed),
+        lambda a: a.seen.last_deployed,
     ),
     Metric(
         "application_last_rollout_duration_seconds",
         "The time from a deploy until RUNNING, for the last release that was seen to succeed.",
-        lambda a: _value(a.last_rollout_seconds),
+        lambda a: a.last_rollout_seconds,
     ),
     Metric(
         "application_last_rollout_result",
         "1 for the result of the last release that was seen: in_progress, succeeded, failed or cancelled.",
-        lambda a: {a.release.result: 1} if a.release else {},
+        lambda a: {a.release.result: 1} if a.release else None,
         ("result",),
     ),
     Metric("application_events_total", "Events of the application.", lambda a: a.counts, ("event",)),
@@ -292,33 +291,33 @@ DEPLOYMENT: tuple[Metric[DeploymentState], ...] = (
     Metric(
         "deployment_replicas",
         "Replicas, by state.",
-        lambda d: {**_NO_REPLICAS, **d.seen.replica_counts},
+        lambda d: _replicas(tuple(d.seen.replica_counts.items())),
         ("state",),
     ),
     Metric(
         "deployment_target_replicas",
         "Replicas that Serve aims for. On Ray 2.9, absent until an autoscaled deployment has shown it.",
-        lambda d: _count(d.target),
+        lambda d: d.target,
     ),
     Metric(
         "deployment_min_replicas",
         "The autoscaler's lower bound, after target_capacity.",
-        lambda d: _count(d.seen.autoscaling.min_replicas if d.seen.autoscaling else None),
+        lambda d: d.seen.autoscaling.min_replicas if d.seen.autoscaling else None,
     ),
     Metric(
         "deployment_max_replicas",
         "The autoscaler's upper bound, after target_capacity.",
-        lambda d: _count(d.seen.autoscaling.max_replicas if d.seen.autoscaling else None),
+        lambda d: d.seen.autoscaling.max_replicas if d.seen.autoscaling else None,
     ),
     Metric(
         "deployment_updated_replicas",
         "Running replicas of the release that is being deployed. Absent where Ray does not show it.",
-        lambda d: _count(d.seen.updated_replicas),
+        lambda d: d.seen.updated_replicas,
     ),
     Metric(
         "deployment_last_replica_start_duration_seconds",
         "How long the last replica that was seen to start took, to within a poll.",
-        lambda d: _value(d.starts.last_seconds),
+        lambda d: d.starts.last_seconds,
     ),
     Metric(
         "deployment_last_failure",
@@ -350,49 +349,47 @@ PROCESS: tuple[Metric[Process], ...] = (
         lambda p: {str(p.shard.index): p.shard.count},
         ("shard",),
     ),
-    Metric(
-        "exporter_start_timestamp_seconds", "When this process began to count.", lambda p: _value(p.started)
-    ),
+    Metric("exporter_start_timestamp_seconds", "When this process began to count.", lambda p: p.started),
     Metric(
         "exporter_stalled",
         "1 if the scheduler has run nothing for a minute. All that this process says of Ray is then old.",
-        lambda p: _value(p.stalled),
+        lambda p: p.stalled,
     ),
     Metric(
         "exporter_history_up",
         "0 while history cannot be written to disk. 1 if it can, or if --storage.path is empty.",
-        lambda p: _value(p.history_up),
+        lambda p: p.history_up,
     ),
-    Metric("exporter_clusters", "Clusters that this process watches.", lambda p: _value(p.clusters)),
+    Metric("exporter_clusters", "Clusters that this process watches.", lambda p: p.clusters),
     Metric(
         "exporter_config_last_reload_successful",
         "1 if the config file as it stands is the one in use. Only with a config file.",
-        lambda p: _value(p.reload.problem is None if p.reload else None),
+        lambda p: p.reload.problem is None if p.reload else None,
     ),
     Metric(
         "exporter_config_last_reload_success_timestamp_seconds",
         "When the config in use was loaded.",
-        lambda p: _value(p.reload.last_success if p.reload else None),
+        lambda p: p.reload.last_success if p.reload else None,
     ),
     Metric(
         "exporter_config_problem",
         "1 while the config file is refused, by reason: unreadable, bad_yaml, invalid.",
-        lambda p: {p.reload.problem: 1} if p.reload and p.reload.problem else {},
+        lambda p: {p.reload.problem: 1} if p.reload and p.reload.problem else None,
         ("reason",),
     ),
     Metric(
         "exporter_discovery_up",
         "1 if Kubernetes discovery is current. At 0, known clusters are still watched.",
-        lambda p: _value(p.discovery.up if p.discovery else None),
+        lambda p: p.discovery.up if p.discovery else None,
     ),
     Metric(
         "exporter_discovered_services",
         "RayServices and selected RayClusters that discovery follows, over all shards.",
-        lambda p: _value(p.discovery.services if p.discovery else None),
+        lambda p: p.discovery.services if p.discovery else None,
     ),
     Metric(
         "exporter_discovery_unreadable_services",
         "RayServices and selected RayClusters that are malformed.",
-        lambda p: _value(p.discovery.unreadable_services if p.discovery else None),
+        lambda p: p.discovery.unreadable_services if p.discovery else None,
     ),
 )

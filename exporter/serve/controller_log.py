@@ -16,10 +16,7 @@ class ControllerLog:
 
     def why_stopped(self, replica: str) -> tuple[str, str | None]:
         """The cause, and the traceback if there is one."""
-        mention = re.compile(rf"['\s]{re.escape(replica)}['\s,.]")
-        records = [
-            (line, rest) for line, _, rest in self._records if replica in line and mention.search(line)
-        ]
+        records = [(line, rest) for line, _, rest in self._records if _mentions(line, replica)]
         lines = "\n".join(line for line, _ in records)
         for line, rest in reversed(records):
             if "the replica will be stopped" in line:  # its reconfigure raised
@@ -39,6 +36,10 @@ class ControllerLog:
         if "draining node" in lines:
             return "drained", None
         return "stopped" if "Stopping " in lines else "unknown", None
+
+
+def _mentions(line: str, replica: str) -> bool:
+    return replica in line and bool(re.search(rf"['\s]{re.escape(replica)}['\s,.]", line))
 
 
 def _plain(record: str) -> str:

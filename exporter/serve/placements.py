@@ -17,16 +17,16 @@ class Placement(NamedTuple):
     log_file: str | None = None
 
 
-class Placements(NamedTuple):
+class Placements(msgspec.Struct, frozen=True, gc=False):
     """Kept packed, in a third of the memory, because they are read only when a replica leaves."""
 
     packed: bytes = msgspec.msgpack.encode([])
 
     @classmethod
     def pack(cls, rows: Iterable[tuple[Any, ...]]) -> "Placements":
-        """Each row has the fields of a Placement."""
+        """Each row begins with the fields of a Placement."""
         return cls(msgspec.msgpack.encode(list(rows)))
 
     def of(self, replicas: Iterable[str]) -> list[Placement]:
         rows = {row[0]: row for row in msgspec.msgpack.decode(self.packed)}
-        return [Placement(*rows.get(replica, [replica])) for replica in replicas]
+        return [Placement(*rows.get(replica, [replica])[: len(Placement._fields)]) for replica in replicas]

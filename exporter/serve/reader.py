@@ -5,10 +5,10 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping
-from operator import attrgetter
+from sys import intern
 
 from msgspec import Raw, Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 from xxhash import xxh3_128_digest
 
 from exporter.errors import FetchError
@@ -23,7 +23,6 @@ from exporter.serve.snapshot import Application, Controller, Deployment, Message
 from exporter.serve.tracebacks import find_error
 
 _UNREAD = Deployment("UNKNOWN")
-_PLACEMENT = attrgetter("replica_id", "actor_id", "node_id", "node_ip", "pid", "log_file_path")
 _SLOW_TO_INSTALL = {"pip", "uv", "conda", "container", "image_uri", "working_dir", "py_modules"}
 
 
@@ -227,8 +226,8 @@ def _read_deployment(
     redact: Callable[[str], str],
 ) -> Deployment:
     """`sent` has no config if that is the same as in `before`."""
-    states = {replica.replica_id: replica.state for replica in replicas}
-    counts = dict(Counter(states.values()))
+    states = {replica.replica_id: intern(replica.state) for replica in replicas}
+    counts = _count_states(list(states.values()))
     start_times = [replica.start_time_s for replica in replicas if replica.start_time_s]
     autoscaling, installs_runtime_env = before.autoscaling, before.installs_runtime_env
     if "deployment_config" in sent:
@@ -236,10 +235,13 @@ def _read_deployment(
         autoscaling = read_autoscaling(config.get("autoscaling_config"), capacity)
         runtime_env = (config.get("ray_actor_options") or {}).get("runtime_env")
         installs_runtime_env = isinstance(runtime_env, dict) and any(map(runtime_env.get, _SLOW_TO_INSTALL))
-    starting = replicas if "STARTING" in counts else ()
+    unplaced = []
+    if "STARTING" in counts:
+        unplaced = [each.replica_id for each in replicas if not each.node_id and each.state == "STARTING"]
+    dead = sent.get("recent_dead_replicas")
     trigger = sent.get("status_trigger")
     return Deployment(
-        status=sent["status"],
+        status=intern(sent["status"]),
         trigger=trigger,
         message=_read_message(sent["status"], trigger, sent.get("message") or "", redact),
         target=read_target(sent, counts, capacity),
@@ -247,17 +249,20 @@ def _read_deployment(
         autoscaling=autoscaling,
         replicas=states,
         replica_counts=counts,
-        placements=Placements.pack(map(_PLACEMENT, replicas)),
-        unplaced=tuple(
-            [each.replica_id for each in starting if not each.node_id and each.state == "STARTING"]
-        ),
-        dead_replicas=tuple([dead["replica_id"] for dead in sent.get("recent_dead_replicas") or ()]),
+        placements=Placements.pack(map(astuple, replicas)),
+        unplaced=tuple(unplaced),
+        dead_replicas=tuple([each["replica_id"] for each in dead]) if dead else (),
         start_times=(min(start_times), max(start_times)) if start_times else None,
         target_version=sent.get("target_version"),
         updated_replicas=sent.get("num_running_replicas_at_target_version"),
         required_resources=_required_resources(sent),
         installs_runtime_env=installs_runtime_env,
     )
+
+
+def _count_states(states: list[str]) -> dict[str, int]:
+    all_running = states and states.count("RUNNING") == len(states)
+    return {"RUNNING": len(states)} if all_running else dict(Counter(states))
 
 
 def _required_resources(sent: wire.Deployment) -> dict[str, float]:

@@ -16,17 +16,20 @@ from typing_extensions import Required, TypedDict
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 
 
-class Replica(msgspec.Struct, gc=False):
-    """There can be thousands in one deployment, so msgspec reads them as it cuts."""
+class Replica(msgspec.Struct, gc=False, kw_only=True):
+    """There can be thousands in one deployment, so msgspec reads them as it cuts.
+
+    Its first fields are those of a Placement.
+    """
 
     replica_id: str
-    state: str
-    start_time_s: float | None = None
     actor_id: str | None = None
     node_id: str | None = None
     node_ip: str | None = None
     pid: Annotated[int, msgspec.Meta(ge=-1, lt=2**53)] | None = None
     log_file_path: str | None = None
+    state: str
+    start_time_s: float | None = None
 
 
 class DeadReplica(TypedDict):

@@ -64,7 +64,7 @@ def build_cluster(view: ClusterView, wall: float, only: str | None, messages: bo
         ],
         notices=[
             doc.Notice(
-                kind=each.kind, application=each.application, deployment=each.deployment, text=each.text
+                kind=each.kind, application=each.application, deployment=each.deployment, text=each.say()
             )
             for each in notices(view, verdict.at.at(wall))
             if wanted(each.application)

@@ -1,8 +1,10 @@
 """The addresses of the exporter's pages, relative to its root, and of Ray's dashboard."""
 
+import functools
 from urllib.parse import quote, urlencode
 
 
+@functools.lru_cache(4096)  # each condition has a link in each scrape
 def page(cluster: str, application: str | None = None, incident: str | None = None) -> str:
     """An incident's link also names its owner, for an exporter replica that knows it under another id."""
     owner = {"cluster": cluster} if application is None else {"cluster": cluster, "application": application}

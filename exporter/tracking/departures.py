@@ -36,7 +36,7 @@ def depart(
     """Counts the replicas that left for a known cause. The others wait for a finding."""
     stopped = list(left.values()).count("planned")
     if stopped == len(left):
-        return _count(step, names, state, [], stopped)
+        return replace(state, counts=step.count_all(state.counts, {"replica_stopped": stopped}, *names))
     exits, departures = [], []
     for placement in placements.of(left):
         guess = left[placement.replica]
@@ -75,6 +75,8 @@ def next_question_at(state: DeploymentState) -> float:
     """When there will be something to ask or to settle."""
     if state.departures:
         return -NEVER
+    if not (state.rechecks or state.hiding):
+        return NEVER
     times = [recheck.at for recheck in state.rechecks]
     if state.hiding and state.live:
         times.append(state.hiding.ask_at)
@@ -156,6 +158,8 @@ def _learn_of_hidden(
 
 
 def _learn_of_nodes(step: Step, names: Names, state: DeploymentState, findings: Findings) -> DeploymentState:
+    if not state.rechecks:
+        return state
     now = step.now.monotonic
     rechecks, lost = [], {}
     for recheck in state.rechecks:

@@ -37,6 +37,7 @@ def update(
 
     failure, health = _follow_failure(before, current, redeployed, since)
     turnover = follow_replicas(before, current, deleting, step.controller_changed, baseline)
+    live_count = count_live(current, turnover.live)
     starts, unstarted = follow_starts(step, before, current, turnover, redeployed, baseline)
     target = before.target if current.target is None else current.target
     found = {**health, "replica_started": len(turnover.started), "replica_start_failed": unstarted}
@@ -69,13 +70,14 @@ def update(
         seen=current,
         version=version,
         live=turnover.live,
+        live_count=live_count,
         placements=before.placements if recovering else current.placements,
         target=target,
         counts=before.counts if baseline else step.count_all(before.counts, found, *names),
         failure=failure,
         problem=problem,
         decisions=decisions,
-        capacity=_follow_capacity(before, current, count_live(current, turnover.live), target, baseline),
+        capacity=_follow_capacity(before, current, live_count, target, baseline),
         starts=starts,
         at_maximum=(before.at_maximum or since) if at_maximum else None,
         waking=(before.waking or since) if waking else None,

@@ -15,6 +15,8 @@ def deployment_problem(
     name: str, before: Problem | None, current: Deployment, starts: Starts, since: Since
 ) -> tuple[Problem | None, float]:
     """Also gives the time at which a replica will have waited too long for a node."""
+    if current.message.reason is None and not current.unplaced:
+        return None, NEVER
     problem = from_message(before, current.message, name, since)
     due = min([starts.begun[replica] for replica in current.unplaced], default=NEVER) + WAIT_FOR_A_NODE
     # Once it waits, it does so until every replica has a node, whichever ones the autoscaler calls off.

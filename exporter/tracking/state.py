@@ -109,6 +109,7 @@ class DeploymentState(Struct, frozen=True, gc=False):
     seen: Deployment
     version: str | None = None  # the application's
     live: Mapping[str, ExitCause] = {}
+    live_count: int = 0  # as Ray lists them, which takes in one that moved on before we saw it run
     placements: Placements = Placements()
     target: int | None = None
     counts: Tally = field(default_factory=lambda: dict.fromkeys(DEPLOYMENT_EVENTS, 0))

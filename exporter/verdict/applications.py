@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from exporter.tracking.clock import NEVER, Since
-from exporter.tracking.state import ApplicationState, ClusterState
+from exporter.tracking.state import ApplicationState, ClusterState, DeploymentState
 from exporter.verdict.availability import deployment_availability
 from exporter.verdict.context import Context, health_of
 from exporter.verdict.diagnosis import diagnose
@@ -48,22 +48,26 @@ def judge_listed(
         return replace(UNJUDGED, conditions=tuple(conditions))
 
     now = context.now.monotonic
-    deployments = {
-        member: deployment_availability(deployment, state, context.now)
-        for member, deployment in state.deployments.items()
-        if not deployment.gone
-    }
+    deployments: dict[str, Availability] = {}
+    notable: dict[str, DeploymentState] = {}  # any other has nothing to it but its availability
+    for member, each in state.deployments.items():
+        if not each.gone:
+            deployments[member] = deployment_availability(each, state, context.now)
+            if each.problem or each.failed_at or each.at_maximum or each.waking or each.hiding:
+                notable[member] = each
     own = _availability(state, deployments, lost=name in cluster.lost)
     diagnosis = _diagnosis(state, deployments, own)
     crashed = own == "down" and any(each.capacity.lost_at is not None for each in state.deployments.values())
     downtimes = follow_downtimes(before.downtimes, own == "down", crashed, now)
-    alerted_at = now if any(_has_alerted(context, each) for each in before.conditions) else before.alerted_at
+    alerted = any(_has_alerted(context, each) for each in before.conditions)
+    alerted_at = now if alerted else before.alerted_at
 
     conditions = [
         *_outages(context, name, state, own, diagnosis, downtimes),
         *_failures(context, name, state, diagnosis),
-        *_of_deployments(context, name, state, deployments, alerted_at),
     ]
+    for member in notable:
+        conditions += _of_deployment(context, name, state, member, deployments[member], alerted_at)
     conditions += _unexplained(
         context, name, state, diagnosis, alerted_at, {each.kind for each in conditions}
     )
@@ -73,7 +77,7 @@ def judge_listed(
         conditions.append(context.condition("config_not_applied", name))
 
     calm = own == "serving" and state.seen.status == "RUNNING" and not state.problem
-    timers = downtimes or any(each.at_maximum or each.hiding for each in state.deployments.values())
+    timers = downtimes or any(each.at_maximum or each.hiding for each in notable.values())
     return ApplicationVerdict(
         availability=own,
         own_availability=own,
@@ -166,35 +170,33 @@ def _failures(
         yield context.condition(_FAILURES[failure.first_status], name, diagnosis, failure.began)
 
 
-def _of_deployments(
+def _of_deployment(
     context: Context,
     name: str,
     state: ApplicationState,
-    deployments: Mapping[str, Availability],
+    member: str,
+    availability: Availability,
     alerted_at: float,
 ) -> Iterator[Condition]:
-    for member, availability in deployments.items():
-        deployment = state.deployments[member]
-        problem, kinds = deployment.problem, {}
-        if problem and problem.reason == "not_scheduled":
-            kinds["not_scheduled"] = problem.since
-        elif deployment.at_maximum and context.is_stuck(("at_maximum", name, member), deployment.at_maximum):
-            kinds["at_maximum"] = deployment.at_maximum
-        waking = deployment.waking if availability == "starting" else None
-        if waking and context.is_stuck(("cold_start_stuck", name, member), waking):
-            kinds["cold_start_stuck"] = waking
-        for kind, since in kinds.items():
-            yield context.condition(kind, name, diagnose(state, member, problem), since)
+    deployment = state.deployments[member]
+    problem, kinds = deployment.problem, {}
+    if problem and problem.reason == "not_scheduled":
+        kinds["not_scheduled"] = problem.since
+    elif deployment.at_maximum and context.is_stuck(("at_maximum", name, member), deployment.at_maximum):
+        kinds["at_maximum"] = deployment.at_maximum
+    waking = deployment.waking if availability == "starting" else None
+    if waking and context.is_stuck(("cold_start_stuck", name, member), waking):
+        kinds["cold_start_stuck"] = waking
+    for kind, since in kinds.items():
+        yield context.condition(kind, name, diagnose(state, member, problem), since)
 
-        failed_at = [time for time in deployment.failed_at if time > alerted_at]
-        if failed_at and context.keeps_happening(
-            ("replicas_failing", name, member), failed_at, _REPEAT_WINDOW
-        ):
-            diagnosis = diagnose(state, member, problem)
-            if deployment.failed_replicas and not problem:
-                _, exit = deployment.failed_replicas[-1]
-                diagnosis = replace(diagnosis, cause=exit.cause, error=exit.error)
-            yield context.condition("replicas_failing", name, diagnosis)
+    failed_at = [time for time in deployment.failed_at if time > alerted_at]
+    if context.keeps_happening(("replicas_failing", name, member), failed_at, _REPEAT_WINDOW):
+        diagnosis = diagnose(state, member, problem)
+        if deployment.failed_replicas and not problem:
+            _, exit = deployment.failed_replicas[-1]
+            diagnosis = replace(diagnosis, cause=exit.cause, error=exit.error)
+        yield context.condition("replicas_failing", name, diagnosis)
 
 
 def _unexplained(

@@ -3,14 +3,13 @@
 from exporter.serve.snapshot import FAILED_STATUSES
 from exporter.tracking.clock import Moment
 from exporter.tracking.deployments import UNSEEN
-from exporter.tracking.replicas import count_live
 from exporter.tracking.state import ApplicationState, DeploymentState
 from exporter.verdict.model import Availability
 
 
 def live_replicas(state: DeploymentState) -> int:
     """Of a hidden deployment, those that we last saw and have not found dead."""
-    return len(state.live) if state.hiding else count_live(state.seen, state.live)
+    return len(state.live) if state.hiding else state.live_count
 
 
 def wanted_replicas(state: DeploymentState) -> int:
@@ -26,16 +25,18 @@ def wanted_replicas(state: DeploymentState) -> int:
 
 def deployment_availability(state: DeploymentState, owner: ApplicationState, now: Moment) -> Availability:
     """Leaves the proxies aside."""
-    seen, capacity = state.seen, state.capacity
     live = live_replicas(state)
     if state.hiding and live and now.monotonic >= state.hiding.alive_until:
         return "unknown"
+    seen, capacity = state.seen, state.capacity
     if live:
         if seen.status in FAILED_STATUSES and live < wanted_replicas(state):
             return "degraded"
+        if live >= capacity.reached:
+            return "serving"
         # A rollout stops a replica before it starts the next.
         as_planned = seen.status == "UPDATING" and capacity.lost_at is None
-        return "degraded" if live < capacity.reached and not as_planned else "serving"
+        return "serving" if as_planned else "degraded"
     if seen is UNSEEN.seen and state.target != 0 and not state.counted_early:
         return "unknown"  # we only remember that it exists
     if wanted_replicas(state) == 0:

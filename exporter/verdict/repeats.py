@@ -23,6 +23,8 @@ def follow_downtimes(
     before: tuple[Downtime, ...], down: bool, crashed: bool, now: float
 ) -> tuple[Downtime, ...]:
     """The present downtime, and the last few that a crash caused."""
+    if not (before or down):
+        return ()
     ended = [each for each in before if now - LOOP_WINDOW < each.end < NEVER]
     lasting = next((each for each in before if each.end == NEVER), None)
     if down:

@@ -143,7 +143,7 @@ def _matches_page(
 
 def _why_no_application(views: Sequence[ClusterView], visit: Visit) -> list[Note]:
     found = (notice for view in views for notice in notices(view, visit.now))
-    return [Note(text) for text in {each.text for each in found if each.kind == "no_applications"}]
+    return [Note(text) for text in {each.say() for each in found if each.kind == "no_applications"}]
 
 
 def _past_incidents(visit: Visit, history: History, cluster: str | None) -> list[Incident]:
