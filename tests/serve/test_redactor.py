@@ -165,6 +165,7 @@ def test_a_password_like_an_ordinary_word_goes_where_it_stands_alone(config):
         ("dtype", "bfloat16"),
         ("LOG_LEVEL", "debug"),
         ("ENV", "sandbox"),
+        ("DD_SERVICE", "checkout"),
         ("X", "WARNING"),
         ("X", "production"),
         ("X", "bert-base-uncased"),

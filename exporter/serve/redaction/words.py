@@ -30,7 +30,7 @@ _DESCRIBING_WORDS = re.compile(
     r"|stage|tokenizer|task|method|class|cls|module|package|library|framework|provider|parser|strategy"
     r"|policy|function|adapter|checkpoint|dataset|repo|architecture|language|lang|locale|timezone|tz"
     r"|encoding|label|column|feature|metric|route|prefix|home|pythonpath|implementation|project"
-    r"|app|application|deployment|entrypoint|handler|accelerator|algorithm|optimizer|scheduler|activation"
+    r"|app|application|service|deployment|entrypoint|handler|accelerator|algorithm|optimizer|scheduler|activation"
     r"|pooling|runtime|platform|protocol|loglevel|verbosity|sslmode|dbname|currency|country|tier|variant)s?"
 )
 
