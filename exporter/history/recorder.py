@@ -19,6 +19,7 @@ from exporter.history.records import (
 from exporter.history.store import Store
 from exporter.tracking.events import Event
 from exporter.tracking.state import Release
+from exporter.verdict.memory import Memorizer
 from exporter.verdict.model import Incident
 from exporter.verdict.stored import StoredIncident, StoredRelease
 from exporter.verdict.view import ClusterView, News
@@ -41,6 +42,7 @@ class Recorder:
     def __init__(self, store: Store, longest_silence: float) -> None:
         self._store, self._longest_silence = store, longest_silence
         self._before: ClusterView | None = None
+        self._memorizer = Memorizer()
         self._cluster = Cluster("", None, None, "")
         self._current: Mapping[str | None, StoredSpan] = {}  # the bodies of the next
         self._spans: dict[str | None, Row[StoredSpan]] = {}
@@ -73,7 +75,14 @@ class Recorder:
         rows += [("incidents", self._incident(view, each)) for each in incidents]
         rows += [("releases", self._release(view, each)) for each in releases]
         self._store.backlog.put(rows)
-        self._store.remember(memory_key(view), view)
+        self._remember(view)
+
+    def _remember(self, view: ClusterView) -> None:
+        if view.removed:
+            self._memorizer = Memorizer()
+            self._store.remember(memory_key(view), None)
+        elif self._memorizer.update(view):
+            self._store.remember(memory_key(view), self._memorizer.memory)
 
     def _current_spans(self, view: ClusterView) -> dict[str | None, StoredSpan]:
         if view.removed:

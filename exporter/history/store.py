@@ -20,8 +20,7 @@ from exporter.history.records import Cluster, microseconds
 from exporter.history.schema import DamagedError
 from exporter.history.settings import StorageSettings
 from exporter.tracking.tracker import LOST_FOR_GOOD
-from exporter.verdict.memory import Memorizer, Memory
-from exporter.verdict.view import ClusterView
+from exporter.verdict.memory import Memory
 
 _WRITE_EVERY, _RETRY_EVERY = 1.0, 3.0
 SLOW_AFTER = 5.0
@@ -41,8 +40,8 @@ class Store:
         self.backlog, self._started = Backlog(), clock()
         self._disk = Disk(settings.folder, settings.max_size) if settings.folder else None
         self._recalled: dict[str, bytes] | None = None
-        self._views: dict[str, ClusterView] = {}  # those whose memory may have changed
-        self._memorizers: dict[str, Memorizer] = {}
+        self._new_memories: dict[str, Memory | None] = {}  # the polls' threads add to it
+        self._memories: dict[str, Memory] = {}
         self._unwritten_memories: dict[str, Memory | None] = {}
         self._in_step: tuple[Database, int] | None = None  # with the backlog's count of dropped rows
         self._expired_at = 0.0
@@ -101,10 +100,10 @@ class Store:
             return msgspec.json.decode(body, type=Memory) if body else None
         return None
 
-    def remember(self, key: str, view: ClusterView) -> None:
-        """The next write stores the view's memory, or forgets that of a cluster that was removed."""
+    def remember(self, key: str, memory: Memory | None) -> None:
+        """The next write stores a cluster's memory or, with None, forgets it."""
         if self._disk:
-            self._views[key] = view
+            self._new_memories[key] = memory
 
     def read(self, reading: Callable[[Database], _T]) -> _T | None:
         """None if the disk gives no answer in time."""
@@ -131,7 +130,7 @@ class Store:
         assert self._disk
         self._writing_since = time.monotonic()
         with self._disk.attempt():
-            self._memorize()
+            self._take_memories()
             database = self._disk.open()
             if self._recalled is None:
                 stored = database.memories(microseconds(self.clock() - LOST_FOR_GOOD))
@@ -154,14 +153,13 @@ class Store:
         self.write()
         self.close()
 
-    def _memorize(self) -> None:
-        for key in list(self._views):
-            view = self._views.pop(key)
-            if view.removed:
-                self._memorizers.pop(key, None)
-                self._unwritten_memories[key] = None
-            elif (memorizer := self._memorizers.setdefault(key, Memorizer())).update(view):
-                self._unwritten_memories[key] = memorizer.memory
+    def _take_memories(self) -> None:
+        for key in list(self._new_memories):
+            memory = self._unwritten_memories[key] = self._new_memories.pop(key)
+            if memory:
+                self._memories[key] = memory
+            else:
+                self._memories.pop(key, None)
 
     def _write_to(self, database: Database) -> int:
         """Gives the number of rows."""
@@ -170,7 +168,7 @@ class Store:
         afresh = step != self._in_step
         memories = self._unwritten_memories
         if afresh:
-            memories = {key: each.memory for key, each in self._memorizers.items()} | memories
+            memories = {**self._memories, **memories}
         rows = self.backlog.rows(lasting=afresh)
         database.write(rows, memories, microseconds(self.clock()), afresh)
         self.backlog.written(rows)

@@ -107,19 +107,28 @@ class Memorizer:
 
     def __init__(self) -> None:
         self._states: Mapping[str, ApplicationState] = {}
+        self._sources: tuple[object, ...] = ()
         self.memory = Memory("")
 
     def update(self, view: ClusterView) -> bool:
         """Says whether the memory has changed."""
-        before, states = self.memory, view.state.applications
+        before, state, verdict = self.memory, view.state, view.verdict
         applications = {
             name: before.applications[name]
-            if self._states.get(name) is state
-            else _application(state, self._states.get(name), before.applications.get(name))
-            for name, state in states.items()
-            if not state.gone
+            if self._states.get(name) is each
+            else _application(each, self._states.get(name), before.applications.get(name))
+            for name, each in state.applications.items()
+            if not each.gone
         }
-        self._states, self.memory = states, _memory(view, applications)
+        self._states = state.applications
+        # All that the memory is made from. Comparing that is quicker than making it.
+        sources = (
+            *(view.target, view.expected, state.controller, state.lost, applications),
+            *(verdict.upgrade, verdict.conditions, verdict.out_of_sight, verdict.incidents),
+        )
+        if sources == self._sources:
+            return False
+        self._sources, self.memory = sources, _memory(view, applications)
         return self.memory != before
 
 
