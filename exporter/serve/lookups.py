@@ -27,18 +27,19 @@ _EXIT_TYPE = re.compile(r"Worker exit type: ([A-Z_]{1,40})\b")
 
 
 class Question(NamedTuple):
-    """What the tracker wants to know about one replica."""
+    """What the tracker wants to know about one replica, or about a deployment's past."""
 
-    topic: Literal["left", "hidden", "node"]  # why it left, whether it lives, or whether its node died since
+    # Why it left, whether it lives, whether its node died since, or whether any replica ran before.
+    topic: Literal["left", "hidden", "node", "past"]
     application: str
     deployment: str
-    placement: Placement
+    placement: Placement = Placement("")
 
 
 class Finding(NamedTuple):
     """The answer to a Question."""
 
-    cause: str = "unknown"  # one of FAILURE_CAUSES or PLANNED_CAUSES, or alive
+    cause: str = "unknown"  # one of FAILURE_CAUSES or PLANNED_CAUSES; or alive, ran or never_ran
     error: Error | None = None
     suspects_node: bool = False  # Serve can give up on a replica before Ray declares its node dead
 
@@ -53,6 +54,8 @@ class Inquiry:
 
     def answer(self, question: Question) -> Finding:
         placement = question.placement
+        if question.topic == "past":
+            return self._by_dead_actors(question)
         if question.topic == "node":
             return self._by_node(question) or Finding()
         # One dead node explains all its replicas, so it comes before their actors.
@@ -81,6 +84,14 @@ class Inquiry:
         cause = "drained" if why.startswith("Terminated due to") else "node_lost"
         return Finding(cause, Error(f"The replica's node died. {why[:200]}".strip(), None))
 
+    def _by_dead_actors(self, question: Question) -> Finding:
+        name = f"ServeReplica:{question.application}:{question.deployment}"
+        rows = self._rows("actors", "class_name", name)
+        if rows is None:
+            return Finding()
+        ran = any(row.get("state") == "DEAD" and row.get("pid") for row in rows)
+        return Finding("ran" if ran else "never_ran")
+
     def _by_log(self, question: Question) -> Finding:
         if self._log is None:
             self._log = ControllerLog(self._read_log())
@@ -105,14 +116,17 @@ class Inquiry:
 
     def _row(self, table: str, key: str, value: str | None) -> dict[str, Any]:
         """Empty if Ray will not say."""
-        if not value:
-            return {}
-        query = urlencode({"filter_keys": key, "filter_predicates": "=", "filter_values": value, "detail": 1})
+        rows = self._rows(table, key, value, detail=1) if value else None
+        return rows[0] if rows else {}
+
+    def _rows(self, table: str, key: str, value: str, **options: int) -> list[dict[str, Any]] | None:
+        """None if Ray will not say."""
+        query = urlencode({"filter_keys": key, "filter_predicates": "=", "filter_values": value, **options})
         try:
             rows = msgspec.json.decode(self._get(f"/api/v0/{table}?{query}"))["data"]["result"]["result"]
-            return next((row for row in rows if row[key] == value), {})
+            return [row for row in rows if row[key] == value]
         except (FetchError, ValueError, RecursionError, LookupError, TypeError):
-            return {}
+            return None
 
 
 def _by_actor(actor: dict[str, Any]) -> Finding | None:

@@ -252,6 +252,7 @@ def _read_deployment(
         placements=Placements.pack(map(astuple, replicas)),
         unplaced=tuple(unplaced),
         dead_replicas=tuple([each["replica_id"] for each in dead]) if dead else (),
+        lists_dead_replicas=dead is not None,
         start_times=(min(start_times), max(start_times)) if start_times else None,
         target_version=sent.get("target_version"),
         updated_replicas=sent.get("num_running_replicas_at_target_version"),

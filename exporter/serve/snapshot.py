@@ -56,6 +56,7 @@ class Deployment(Struct, frozen=True, gc=False):
     placements: Placements = Placements()
     unplaced: tuple[str, ...] = ()  # the STARTING replicas that have no node
     dead_replicas: tuple[str, ...] = ()
+    lists_dead_replicas: bool = False  # only new Ray does
     start_times: tuple[float, float] | None = None  # of the oldest and the newest replica
     target_version: str | None = None
     updated_replicas: int | None = None

@@ -120,7 +120,7 @@ def with_deployments(state: ApplicationState, members: Mapping[str, DeploymentSt
             review_at = member.review_at
         if member.forget_at < forget_at:
             forget_at = member.forget_at
-        if member.departures or member.rechecks or member.hiding:
+        if member.departures or member.rechecks or member.hiding or member.ask_past_at != NEVER:
             ask_at = min(ask_at, departures.next_question_at(member))
     return replace(state, deployments=members, review_at=review_at, ask_at=ask_at, next_forget_at=forget_at)
 

@@ -19,6 +19,7 @@ _FAILED_REPLICAS_KEPT = 5
 _DEADLINE = 15  # a departure counts by its guess if no finding has come by then
 _RECHECK_EVERY, RECHECK_FOR = 5, 90
 _HIDDEN_ASKED_ABOUT, _HIDDEN_ASK_EVERY = 5, 10
+_PAST_ASK_EVERY = 30
 _SIGN_OF_LIFE_LASTS = 300  # long enough for the turn of each of a thousand hidden deployments
 
 Findings = Mapping[Question, Finding]
@@ -76,11 +77,11 @@ def next_question_at(state: DeploymentState) -> float:
     if state.departures:
         return -NEVER
     if not (state.rechecks or state.hiding):
-        return NEVER
-    times = [recheck.at for recheck in state.rechecks]
+        return state.ask_past_at
+    times = [state.ask_past_at, *(recheck.at for recheck in state.rechecks)]
     if state.hiding and state.live:
         times.append(state.hiding.ask_at)
-    return min(times, default=NEVER)
+    return min(times)
 
 
 def questions(names: Names, state: DeploymentState, monotonic: float) -> Iterator[Question]:
@@ -93,11 +94,14 @@ def questions(names: Names, state: DeploymentState, monotonic: float) -> Iterato
     if state.hiding and state.hiding.ask_at <= monotonic:
         for placement in _sample(state):
             yield Question("hidden", *names, placement)
+    if state.ask_past_at <= monotonic:
+        yield Question("past", *names)
 
 
 def learn(step: Step, names: Names, state: DeploymentState, findings: Findings) -> DeploymentState:
     """Counts each departure that has a finding, or has waited too long for one."""
     now = step.now.monotonic
+    state = _learn_of_past(step, names, state, findings)
     state = _learn_of_nodes(step, names, state, findings)
     state, found = _learn_of_hidden(step, names, state, findings)
     waiting = []
@@ -155,6 +159,15 @@ def _learn_of_hidden(
         counted_early=state.counted_early | names_of_dead,
         target=0 if scaled_to_zero else state.target,
     ), dead
+
+
+def _learn_of_past(step: Step, names: Names, state: DeploymentState, findings: Findings) -> DeploymentState:
+    finding = findings.get(Question("past", *names)) if state.ask_past_at != NEVER else None
+    if finding is None:
+        return state
+    if finding.cause == "unknown":
+        return replace(state, ask_past_at=step.now.monotonic + _PAST_ASK_EVERY)
+    return replace(state, ask_past_at=NEVER, capacity=replace(state.capacity, served=finding.cause == "ran"))
 
 
 def _learn_of_nodes(step: Step, names: Names, state: DeploymentState, findings: Findings) -> DeploymentState:

@@ -65,6 +65,11 @@ def update(
     # A new controller does not know where replicas are until it has recovered them.
     recovering = "RECOVERING" in current.replica_counts and before.live
 
+    capacity = _follow_capacity(before, current, live_count, target, baseline)
+    ask_past_at = (
+        -NEVER if baseline and before is UNSEEN and _may_have_served(current) else before.ask_past_at
+    )
+
     state = replace(
         before,
         seen=current,
@@ -77,7 +82,7 @@ def update(
         failure=failure,
         problem=problem,
         decisions=decisions,
-        capacity=_follow_capacity(before, current, live_count, target, baseline),
+        capacity=capacity,
         starts=starts,
         at_maximum=(before.at_maximum or since) if at_maximum else None,
         waking=(before.waking or since) if waking else None,
@@ -85,6 +90,7 @@ def update(
         rechecks=departures.still_suspect(before.rechecks, current, turnover.started),
         hiding=None,
         counted_early=before.counted_early and before.counted_early.intersection(current.replicas),
+        ask_past_at=NEVER if capacity.served else ask_past_at,
         review_at=review_at,
         forget_at=NEVER,
     )
@@ -150,6 +156,13 @@ def _follow_capacity(
     if target is not None:
         reached = min(reached, target)
     return Capacity(served, reached, before.capacity.lost_at if live < reached else None)
+
+
+def _may_have_served(current: Deployment) -> bool:
+    """On old Ray, a rollout whose old replicas have left looks just like a first deploy."""
+    may_have_slept = current.autoscaling is not None and current.autoscaling.min_replicas == 0
+    says_more = current.lists_dead_replicas or current.message.says_start_failed
+    return current.status == "UPDATING" and not (says_more or may_have_slept)
 
 
 def _scaling_cause(before: Deployment, current: Deployment, owner: Application, redeployed: bool) -> str:

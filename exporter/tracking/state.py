@@ -126,6 +126,7 @@ class DeploymentState(Struct, frozen=True, gc=False):
     rechecks: tuple[Recheck, ...] = ()
     hiding: Hiding | None = None
     counted_early: frozenset[str] = frozenset()  # found dead while hidden; Ray may still list them
+    ask_past_at: float = NEVER  # set while we do not know whether it served before we looked
     review_at: float = NEVER  # when time alone will change its problem
     forget_at: float = NEVER
 

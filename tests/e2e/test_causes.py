@@ -103,6 +103,28 @@ class Cluster:
         return wait_until(settled, SLOW, every=0.2)
 
 
+def a_daemon_without_history_tells_a_stuck_rollout_from_a_first_deploy(ray, start_daemon, env):
+    waits = [{"name": "Fragile", "ray_actor_options": {"num_gpus": 1}}]
+    ray.deploy(
+        *(
+            {"name": name, "route_prefix": f"/{name}", "import_path": "fragile:app", "deployments": waits}
+            for name in ("shop", "fresh")
+        )
+    )
+
+    def only_new_replicas():
+        details = ray.http.get(f"{ray.address}/api/serve/applications/", timeout=30).json()
+        members = [
+            each["deployments"]["Fragile"] for each in details["applications"].values() if each["deployments"]
+        ]
+        return [replica["state"] for each in members for replica in each["replicas"]] == ["STARTING"] * 2
+
+    wait_until(only_new_replicas, SLOW, every=0.2)
+    daemon = start_daemon("-a", ray.address, "--poll.interval=0.3s", "--storage.path=", env=env)
+    daemon.wait_for("application_availability", 1, application="shop", availability="down")
+    assert daemon.metrics().value("application_availability", application="fresh", availability="starting")
+
+
 @pytest.mark.parametrize(
     "old",
     [False, True] if os.environ.get("ENDURANCE") else [False],
@@ -113,9 +135,8 @@ def test_each_end_gets_its_cause_and_counts_once(old, stack, start_daemon):
     (ray.folder / "fragile.py").write_text(FRAGILE)
     first = stack.enter_context(worker_node(ray, "first", {"slot": 4}, old))
     ray.deploy()
-    daemon = start_daemon(
-        "-a", ray.address, "--poll.interval=0.3s", env={} if old else {"RAY_AUTH_TOKEN": "CANARY-token"}
-    )
+    env = {} if old else {"RAY_AUTH_TOKEN": "CANARY-token"}
+    daemon = start_daemon("-a", ray.address, "--poll.interval=0.3s", env=env)
     daemon.wait_for("controller_up", 1)
     cluster = Cluster(ray, daemon)
 
@@ -187,6 +208,8 @@ def test_each_end_gets_its_cause_and_counts_once(old, stack, start_daemon):
     cluster.deploy(1, release="2", user_config={"refuse": cluster.replica()["pid"]})
     cluster.expect(1, ["crashed"], started=1, failed=1)
     assert "ValueError: this config is refused" in {replica["error"] for replica in cluster.named().values()}
+
+    a_daemon_without_history_tells_a_stuck_rollout_from_a_first_deploy(ray, start_daemon, env)
 
     outputs = [daemon.get(path).text for path in ("/", "/metrics", "/api/v1/status", "/api/v1/events")]
     assert "CANARY" not in "".join([*outputs, daemon.log()])

@@ -277,3 +277,38 @@ def test_a_look_up_that_hangs_delays_no_poll_and_gives_unknown(ray, start_daemon
     assert len(ray.requests) > polls + 5
     assert ray.lookups[0][1]["Authorization"] == "Bearer right"
     wait_until(lambda: daemon.metrics().events()["shop/Model"]["replica_failed"] == 1)
+
+
+def waiting_release(**fields):
+    return shop(model({"new": "STARTING"}, status="UPDATING", **fields), status="DEPLOYING")
+
+
+def availability(story):
+    return story.store.view.applications["shop"].availability
+
+
+@pytest.mark.parametrize(
+    ("actor", "expected"),
+    [({"state": "DEAD", "pid": 881}, "down"), ({"state": "DEAD", "pid": 0}, "starting"), ({}, "starting")],
+)
+def test_on_old_ray_dead_actors_tell_a_rollout_from_a_first_deploy(actor, expected):
+    asked = []
+
+    def look_up(path):
+        asked.append(path)
+        return rows({"class_name": "ServeReplica:shop:Model", "state": "PENDING_CREATION"} | actor)
+
+    story = Story(*[waiting_release()] * 40, look_up=look_up)
+    assert (availability(story), len(asked)) == (expected, 1)
+
+
+def test_a_deployments_past_is_asked_about_until_ray_answers():
+    story = Story(waiting_release())
+    assert availability(story) == "starting"
+    story.look_up = lambda _: rows({"class_name": "ServeReplica:shop:Model", "state": "DEAD", "pid": 881})
+    assert availability(story.see(waiting_release(), after=30)) == "down"
+
+
+def test_nothing_is_asked_about_a_past_that_is_known():
+    Story(waiting_release(recent_dead_replicas=[]), look_up=pytest.fail)
+    assert availability(Story(shop(), waiting_release(), look_up=pytest.fail)) == "starting"
