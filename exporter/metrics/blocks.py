@@ -48,7 +48,7 @@ def render(
     samples: list[Samples] = list(before.samples) if before else [None] * len(metrics)
     texts = list(before.texts) if before else [b""] * len(metrics)
     for index, metric in enumerate(metrics):
-        new = metric.samples(owner) if gauges or metric.is_counter else None
+        new = metric.samples(owner) if gauges or metric.is_counter or metric.lingers else None
         old = samples[index]
         if new is old or new == old:
             continue

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from exporter import __version__
 from exporter.discovery.sharding import Shard
 from exporter.discovery.source import DiscoveryHealth, ReloadHealth
-from exporter.metrics import conditions
+from exporter.metrics import conditions, identity
 from exporter.serve.lookups import FAILURE_CAUSES
 from exporter.serve.problems import REASONS
 from exporter.serve.snapshot import (
@@ -45,6 +45,7 @@ class Metric(Generic[Owner]):
     help: str
     samples: Callable[[Owner], Samples]
     labels: tuple[str, ...] = ()
+    lingers: bool = False  # like a counter, it stays for a while after what it describes has gone
 
     @property
     def is_counter(self) -> bool:
@@ -119,8 +120,17 @@ CLUSTER: tuple[Metric[ClusterView], ...] = (
     ),
     Metric(
         "controller_info",
-        "1 while a controller answers. The label is the start of its actor's id, unique to the cluster.",
-        lambda c: {c.state.controller.actor[:8]: 1} if c.in_sight and c.state.controller else None,
+        "1 while a controller answers. 0 once another has replaced it, and for 15 minutes after its cluster "
+        "is no longer watched. The label is the start of its actor's id, unique to the cluster.",
+        identity.controllers,
+        ("controller",),
+        lingers=True,
+    ),
+    Metric(
+        "watched",
+        "1 if the cluster takes traffic, else 0. The label is the controller that answered last, "
+        "so it names the cluster while that is unreachable too. Absent until one has answered.",
+        identity.watched,
         ("controller",),
     ),
     Metric(

@@ -73,7 +73,9 @@ class PolledCluster:
 
 def _render(samples: ClusterSamples, view: ClusterView, _: News) -> None:
     # What was only recalled has nothing to show but counters at 0, and would slow a large fleet's start.
-    samples.update(view if view.state.baseline is not None else replace(view, state=ClusterState()))
+    if view.state.baseline is None:
+        view = replace(view, state=ClusterState(controller=view.state.controller))
+    samples.update(view)
 
 
 class Fleet:

@@ -181,6 +181,7 @@ class ClusterState(Struct, frozen=True, gc=False):
     """One cluster, as of its last answer from a controller."""
 
     controller: Controller | None = None  # None until the baseline
+    replaced_controller: str | None = None  # the actor of the one before it
     baseline: float | None = None
     answered: Moment | None = None
     api_type: ApiType | None = None

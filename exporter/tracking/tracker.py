@@ -43,6 +43,7 @@ def advance(
     state = replace(
         before,
         controller=controller,
+        replaced_controller=last.actor if replaced else before.replaced_controller,
         baseline=now.wall if baseline else before.baseline,
         answered=now,
         api_type=snapshot.api_type,

@@ -55,7 +55,7 @@ groups:
               instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
               controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
               helm_sh_chart, app_kubernetes_io_version
-            ) (last_over_time(rayserve_controller_info[1m]))
+            ) (last_over_time(rayserve_controller_info[1m]) == 1)
           ) > 1
         for: 5m
         labels:
