@@ -10,7 +10,7 @@ from exporter.tracking.state import ReleaseResult
 from exporter.verdict.kinds import Severity
 from exporter.verdict.model import Availability
 
-Outcome = Literal["recovered", "deleted", "unwatched"]
+Outcome = Literal["recovered", "replaced", "deleted", "unwatched"]
 StorageProblem = Literal["unusable", "full", "slow", "in_use", "damaged", "newer_format"]
 
 _Time = Annotated[datetime, Field(examples=["2027-01-02T09:30:00Z"])]
@@ -51,7 +51,8 @@ class Incident(_OfCluster):
     ended: _Time | None = Field(description="Null while it is open.")
     seconds: float = Field(description="How long it lasted, or has so far.", examples=[312.5])
     outcome: Outcome | None = Field(
-        description="How it ended. `unwatched`: the exporter stopped watching before it was over."
+        description="How it ended. `replaced`: another cluster of its RayService took over. "
+        "`unwatched`: the exporter stopped watching before it was over."
     )
     availability: Availability = Field(description="The worst that it reached.")
     severity: Severity = Field(description="The highest that it reached.")

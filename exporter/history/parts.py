@@ -36,7 +36,7 @@ def outcome(row: Row[IncidentRecord]) -> doc.Outcome | None:
     if row.until is None:
         return None
     if row.body.incident.ended is None:
-        return "unwatched"
+        return "replaced" if row.body.replaced else "unwatched"
     return "deleted" if row.body.deleted else "recovered"
 
 

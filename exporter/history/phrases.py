@@ -1,7 +1,7 @@
 """The history in words that hold none of Ray's free text."""
 
 from exporter.history import document as doc
-from exporter.text import duration
+from exporter.text import duration, lasted
 from exporter.tracking.sentences import owner_name
 from exporter.verdict.kinds import KINDS
 from exporter.verdict.stored import StoredIncident
@@ -57,3 +57,8 @@ def release_sentence(release: doc.Release) -> str:
 def percent(ratio: float | None) -> str:
     """Rounded down, so that no outage passes for 100%."""
     return "-" if ratio is None else f"{int(round(ratio * 10**5, 6)) / 1000:g}%"
+
+
+def not_watched(seconds: float) -> str:
+    """How a gap in the history begins its sentence."""
+    return f"Not watched for {lasted(seconds) or 'a moment'}"

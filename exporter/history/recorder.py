@@ -138,6 +138,7 @@ class Recorder:
             incident=StoredIncident.of(replace(incident, ended=None) if view.removed else incident),
             deleted=deleted and ended is not None and not view.removed,
             counts=view.target.traffic_ratio > 0 or incident.severity == "critical",
+            replaced=view.replaced,
         )
         until = None if ended is None else microseconds(ended)
         return Row(microseconds(incident.started), incident.id, self._cluster, name, until, record)

@@ -119,6 +119,7 @@ class IncidentRecord(Stored, frozen=True):
     incident: StoredIncident
     deleted: bool = False  # that is how it ended
     counts: bool = True  # its cluster took traffic
+    replaced: bool = False  # it ended because another cluster of its RayService took over
 
 
 class StoredSpan(Stored, frozen=True):

@@ -14,7 +14,12 @@ from exporter.text import duration, printable
 _WIDTH = 100
 _INDENT = len("  09:30:00  ")
 _CHANGES_SHOWN = 10
-_ENDINGS = {"recovered": "Recovered", "deleted": "Deleted", "unwatched": "No longer watched"}
+_ENDINGS = {
+    "recovered": "Recovered",
+    "replaced": "Another cluster took over",
+    "deleted": "Deleted",
+    "unwatched": "No longer watched",
+}
 
 _Item = tuple[datetime, list[str]]  # what happened then; the first line is its heading
 
@@ -94,7 +99,7 @@ def _by_day(items: Sequence[_Item]) -> Iterator[str]:
 
 def _gap(gap: doc.Period, report: doc.Report) -> _Item:
     until = "the end" if gap.end == report.until else _moment(gap.end, gap.start)
-    return gap.start, [f"Not watched for {duration((gap.end - gap.start).total_seconds())}, until {until}."]
+    return gap.start, [f"{phrases.not_watched((gap.end - gap.start).total_seconds())}, until {until}."]
 
 
 def _release(release: doc.Release, with_cluster: bool) -> list[str]:

@@ -23,6 +23,7 @@ _MOST_SPANS = 5000
 _TOLD_BY_A_RELEASE = ("created", "redeployed")
 _ENDINGS = {
     "recovered": "Fine again, after {}.",
+    "replaced": "Ended after {}, because another cluster of its RayService took over.",
     "deleted": "Ended after {}, because the application was deleted or is no longer expected.",
     "unwatched": "No longer watched, after {}. It may have gone on.",
 }
@@ -55,7 +56,7 @@ def incident_detail(snapshot: Snapshot, row: Row[IncidentRecord], withheld: str 
         *_added_up(events, phases),
         *_availabilities(snapshot, during, phases),
         *(
-            _entry(since, "unwatched", f"Not watched for {duration(seconds(until - since))}.", last=until)
+            _entry(since, "unwatched", f"{phrases.not_watched(seconds(until - since))}.", last=until)
             for since, until in unwatched
         ),
     ]

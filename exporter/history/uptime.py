@@ -63,7 +63,7 @@ def _time_to_recover(incidents: Iterable[Row[IncidentRecord]], unwatched: Sequen
     times = [
         seconds(row.until - row.time - availability.overlap(unwatched, row.time, row.until))
         for row in incidents
-        if row.until is not None and parts.outcome(row) == "recovered"
+        if row.until is not None and parts.outcome(row) in ("recovered", "replaced")
     ]
     return round(fmean(times), 3) if times else None
 

@@ -141,9 +141,18 @@ class Fleet:
     def _follow(self, wanted: Mapping[_Key, Target], at: Moment) -> None:
         clusters = dict(self._clusters)
         delays = itertools.count(0, _STAGGER)
+        serving = {
+            (target.namespace, target.service)
+            for key, target in wanted.items()
+            if target.service
+            and target.traffic_ratio
+            and key in clusters
+            and _serves(clusters[key].store.view)
+        }
         for key, cluster in clusters.items():
-            if key not in wanted and not cluster.store.view.removed:
-                self._stop(cluster, at)
+            view = cluster.store.view
+            if key not in wanted and not view.removed:
+                self._stop(cluster, at, replaced=(view.target.namespace, view.target.service) in serving)
         for key, target in wanted.items():
             _, _, clusterless = key
             known = clusters.get(key)
@@ -162,13 +171,17 @@ class Fleet:
         cluster.store.expect_poll(delay + self._settings.interval, at)
         cluster.job = self._scheduler.every(self._settings.interval, cluster.poll, delay)
 
-    def _stop(self, cluster: PolledCluster, at: Moment) -> None:
+    def _stop(self, cluster: PolledCluster, at: Moment, replaced: bool) -> None:
         job, cluster.job = cluster.job, None
         if job:
             job.cancel()
         cluster.forget_at = at.monotonic + COUNTER_RETENTION
-        cluster.store.remove(at)
+        cluster.store.remove(at, replaced)
         cluster.poller.close()
+
+
+def _serves(view: ClusterView) -> bool:
+    return view.in_sight and all(each.availability != "down" for each in view.applications.values())
 
 
 def _wanted(results: Iterable[DiscoveryResult]) -> dict[_Key, Target]:

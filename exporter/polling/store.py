@@ -25,6 +25,9 @@ Listener = Callable[[ClusterView, News], None]
 _NO_CONTROLLER = (
     "Serve is not running, or its controller is down. Deploy a config, or check the controller's log."
 )
+_SUSPENDED = (
+    "its RayCluster is suspended, so it has no pods. See whether Kueue preempted it, or has yet to admit it."
+)
 
 
 class ClusterStore:
@@ -109,17 +112,21 @@ class ClusterStore:
             expected = expected_applications(target, had, view.state)
             if view.removed:  # its last answer may be minutes old
                 view = replace(view, state=replace(view.state, stale=True))
-            self._publish(replace(view, target=target, expected=expected, removed=False), Step(at))
+            self._publish(
+                replace(view, target=target, expected=expected, removed=False, replaced=False), Step(at)
+            )
 
     def learn_version(self, ray_version: str, at: Moment) -> None:
         with self._lock:
             self._publish(replace(self.view, ray_version=ray_version), Step(at))
 
-    def remove(self, at: Moment) -> None:
+    def remove(self, at: Moment, replaced: bool = False) -> None:
         with self._lock:
-            self._publish(replace(self.view, removed=True), Step(at))
+            self._publish(replace(self.view, removed=True, replaced=replaced), Step(at))
 
     def _outage(self, reason: str, text: str, at: Moment) -> Outage:
+        if self.view.target.suspended:
+            reason, text = "suspended", _SUSPENDED
         before = self.view.polls.outage
         return Outage(reason, text, before.since if before else Since(*at))
 

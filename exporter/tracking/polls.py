@@ -15,7 +15,7 @@ _NO_FAILURES = dict.fromkeys(FAILURE_REASONS, 0)
 class Outage(Struct, frozen=True, gc=False):
     """A run of polls that reached no controller."""
 
-    reason: str  # of the last: one of FAILURE_REASONS, stalled or no_controller
+    reason: str  # of the last: one of FAILURE_REASONS, stalled, suspended or no_controller
     text: str  # cause and hint
     since: Since
 

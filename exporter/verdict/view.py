@@ -23,6 +23,7 @@ class ClusterView(Struct, frozen=True, gc=False):
     ray_version: str | None = None
     poll_due: float = NEVER  # monotonic; when the next poll should begin
     removed: bool = False  # no longer watched; its counters stay for a while
+    replaced: bool = False  # it was removed because another cluster of its RayService serves in its place
     clusterless: bool = False  # it stands for a RayService that names no cluster, and is never polled
 
     @property

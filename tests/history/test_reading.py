@@ -235,6 +235,16 @@ def test_removing_a_cluster_ends_what_was_open_and_is_no_recovery(process):
     assert uptime(process).mean_seconds_to_recover is None
 
 
+def test_an_upgrade_that_mends_a_rayservice_counts_as_its_recovery(process):
+    old = process.watch(name="store-old", role="active", **SERVICE)
+    process.see(fine(), broken(), broken(), after=10)
+    old.store.remove(old.now, replaced=True)
+    process.write()
+    assert [each.outcome for each in process.incidents()] == ["replaced"]
+    assert process.detail().timeline[-1].text.endswith("another cluster of its RayService took over.")
+    assert uptime(process).mean_seconds_to_recover == 10
+
+
 @pytest.mark.parametrize("name", ["a\0b", "'); DROP TABLE events; --", '"\\', "店\u2028", "1e3", "null"])
 def test_odd_names_and_values_come_back_as_they_were(process, name):
     config = {"name": name, "import_path": "a:b", "args": {"big": 10**400, "deep": [[{"x": 1e308}]]}}
