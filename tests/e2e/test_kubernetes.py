@@ -283,7 +283,7 @@ def test_a_rayservices_history_follows_it_from_cluster_to_cluster(server, start_
 
     def incidents(daemon, name):
         found = daemon.get("/api/v1/incidents", params={"cluster": name}).json()["incidents"]
-        return [(each["cluster"], each["error"], each["ended"] is not None) for each in found]
+        return [(each["cluster"], each["error"], each["outcome"]) for each in found]
 
     # The first cluster breaks, and an upgrade is what mends the service.
     first = start_daemon(*flags)
@@ -292,13 +292,13 @@ def test_a_rayservices_history_follows_it_from_cluster_to_cluster(server, start_
     team.set_status("web", active=cluster_status("web-1"), pending=cluster_status("web-2"))
     first.wait_for("up", 1, ray_cluster="web-2")
     team.set_status("web", active=cluster_status("web-2"))
-    wait_until(lambda: incidents(first, "web") == [("web-1", "OSError: the first", True)])
+    wait_until(lambda: incidents(first, "web") == [("web-1", "OSError: the first", "replaced")])
     first.process.terminate()
     first.process.wait()
 
     second = start_daemon(*flags)
     crash(second, "web-2", "OSError: the second")
-    both = [("web-2", "OSError: the second", False), ("web-1", "OSError: the first", True)]
+    both = [("web-2", "OSError: the second", None), ("web-1", "OSError: the first", "replaced")]
     wait_until(lambda: incidents(second, "web") == both)
     assert incidents(second, f"{team.name}/web") == both
     assert incidents(second, "web-1") == both[1:]
@@ -399,6 +399,7 @@ def test_with_the_charts_role_an_outage_is_seen_while_the_status_is_frozen(watch
     team.set_endpoints("web")
     watched.ray.answer = reset
     watched.expect(("web", "unreachable", "critical"))
+    wait_until(lambda: daemon.metrics().find("condition_duration_seconds", reason="suspended"))
     assert "does not let" not in daemon.log()
 
 
