@@ -9,7 +9,7 @@ from statistics import median
 
 import requests
 
-from benchmarks import processes
+from benchmarks import processes, remote_write
 from benchmarks.load import Shape
 from exporter.demo.local_ray import free_ports
 
@@ -32,6 +32,19 @@ def rules() -> None:
         print(f"| {name} | {alerts:,} | {seconds * 1000:.0f} ms |", flush=True)
 
 
+def _write_past_hour(http: requests.Session, prometheus: str, instance: str) -> None:
+    """RayServeExporterLost reads an hour of two series for each cluster."""
+    now = int(time.time())
+    samples = remote_write.encoded_samples((second, 1) for second in range(now - 3540, now - 360, 15))
+    for name in ("rayserve_watched", "rayserve_controller_info"):
+        shared = {"__name__": name, "job": "ray-serve-exporter", "instance": instance}
+        clusters = [
+            {"ray_cluster": f"c{number}", "controller": f"{number:08}"} for number in range(_CLUSTERS)
+        ]
+        series = [(remote_write.encoded_labels(shared | own), samples) for own in clusters]
+        remote_write.send(http, prometheus, series)
+
+
 def _evaluate(folder: Path, exporter: str) -> tuple[int, float]:
     job = {
         "job_name": "ray-serve-exporter",
@@ -48,10 +61,13 @@ def _evaluate(folder: Path, exporter: str) -> tuple[int, float]:
         "--config.file=prometheus.yml",
         "--storage.tsdb.path=data",
         f"--web.listen-address={address}",
+        "--web.enable-remote-write-receiver",
     ]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as prometheus:
         try:
-            time.sleep(5 * _INTERVAL)
+            time.sleep(4 * _INTERVAL)
+            _write_past_hour(http, f"http://{address}", exporter.removeprefix("http://"))
+            time.sleep(_INTERVAL)
             times = []
             for _ in range(_ROUNDS):
                 time.sleep(_INTERVAL)

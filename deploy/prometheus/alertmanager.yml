@@ -40,10 +40,15 @@ inhibit_rules:
     target_matchers: ['alertname = "RayServeRequestsHanging"']
     equal: [ray_namespace, ray_cluster, application]
 
+  # The slowest of the request alerts is for the hang that the others miss.
+  - source_matchers: ['alertname =~ "RayServeRequests(Failing|Hanging|Aborted)"']
+    target_matchers: ['alertname = "RayServeRequestsUnanswered"']
+    equal: [ray_namespace, ray_cluster, application]
+
   - source_matchers: ['alertname = "RayServeExporterAbsent"']
     target_matchers: ['alertname = "RayServeExporterDown"']
 
-  - source_matchers: ['alertname = "RayServeExporterShardMissing"']
+  - source_matchers: ['alertname =~ "RayServeExporter(ShardMissing|Lost)"']
     target_matchers: ['alertname = "RayServeExporterDown"']
     equal: [cluster, job, namespace, service]
 

@@ -15,6 +15,7 @@ _OF_A_REPLICA = [
 _DETAILS = ["reason", "exception", "cause", "replicas", "url"]
 # A replica that has lost sight of a cluster is overruled by one that has not.
 _OVERRULED_BY = {"unreachable": "rayserve_up", "no_controller": "rayserve_controller_up"}
+_OUT_OF_SIGHT_MERGES = ["reason", "url", *_OF_A_REPLICA]
 
 _HEAD = """\
 # One alert for each condition that the exporter decides. Written by `make generate` from
@@ -23,10 +24,28 @@ _HEAD = """\
 # The series' value is how long the condition has held, and 0 once it has ended. In each rule:
 #   last_over_time(...[1m]) > 0     rides out a failed scrape
 #   last_over_time(...[5m]) > N     keeps an alert that is already due through an exporter restart
-#   topk without (...)              makes one alert of all exporter replicas, and of changing details
-# The labels in `without` are then blanked, so that a change in one does not notify again.
+#   max without (...)               makes one alert of all exporter replicas
+#   topk without (...)              makes one alert of changing details
+# The labels in topk's `without` are then blanked, so that a change in one does not notify again.
+#
+# The two rules with `bottomk` are for a cluster that is out of sight. An exporter replica that still sees
+# it adds a 0, which wins. It adds none if no exporter in sight of Ray knows the controller that the cluster
+# last had: then they watch two clusters of one name.
 groups:
 """
+_HOLDS = """\
+topk without ({details}) (1, max without (
+ {replicas}
+) (
+ last_over_time({series}[1m]) > 0
+ or {lasting} > {seconds}
+))"""
+_OUT_OF_SIGHT = """\
+bottomk without ({merged}) (1,
+ {lasting} > 0
+ or 0 * ({in_sight} == 1) unless on (ray_cluster)
+ (last_over_time(rayserve_watched[1m]) unless on (controller) rayserve_controller_info)
+) > 0"""
 _RULE = """\
       - alert: {alert}
         expr: |
@@ -60,33 +79,44 @@ _SHARED_ANNOTATIONS = """\
             status_url: "{{ $labels.url }}\""""
 
 
+def _listed(names: list[str], width: int = 100) -> str:
+    return textwrap.fill(", ".join(names), width, subsequent_indent=" ")
+
+
 def _expression(name: str, kind: Kind) -> str:
     series = f'rayserve_condition_duration_seconds{{condition="{name}"}}'
     lasting = f"last_over_time({series}[{RULES_LOOK_BACK // 60}m])"
-    merged = [*_DETAILS, *_OF_A_REPLICA]
     if name in _OVERRULED_BY:
-        choose, merged = "bottomk", ["condition", "severity", *merged]
-        terms, test = [f"{lasting} > 0", f"or 0 * ({_OVERRULED_BY[name]} == 1)"], " > 0"
+        # No spaces, to stay within 500 characters.
+        merged = _listed(["condition", "severity", *_OUT_OF_SIGHT_MERGES], 140).replace(", ", ",")
+        return _OUT_OF_SIGHT.format(merged=merged, lasting=lasting, in_sight=_OVERRULED_BY[name])
+    return _HOLDS.format(
+        details=_listed(["deployment", *_DETAILS] if kind.level == "application" else _DETAILS),
+        replicas=_listed(_OF_A_REPLICA),
+        series=series,
+        lasting=lasting,
+        seconds=kind.alert_after * 60,
+    )
+
+
+def _labels(name: str, kind: Kind, anchors: set[str]) -> str:
+    # Prometheus expands every label of every alert as a template, blank ones too. So blank few.
+    if name in _OVERRULED_BY:
+        anchor, blanked = "labels_out_of_sight", _OUT_OF_SIGHT_MERGES
+    elif kind.level == "deployment":
+        anchor, blanked = "labels_but_deployment", _DETAILS
     else:
-        choose, merged = "topk", ["deployment", *merged] if kind.level == "application" else merged
-        terms, test = [f"last_over_time({series}[1m]) > 0", f"or {lasting} > {kind.alert_after * 60}"], ""
-    names = textwrap.fill(",".join(merged).replace(",", ", "), 90, subsequent_indent="  ")
-    return "\n".join([f"{choose} without ({names}", ") (1,", *(f"  {term}" for term in terms), f"){test}"])
-
-
-def _labels(kind: Kind, anchors: set[str]) -> str:
-    anchor = "labels_but_deployment" if kind.level == "deployment" else "labels"
+        anchor, blanked = "labels", ["deployment", *_DETAILS]
     if anchor in anchors:
         return f"*{anchor}"
     anchors.add(anchor)
-    blanked = [*([] if kind.level == "deployment" else ["deployment"]), *_DETAILS, *_OF_A_REPLICA]
     lines = [
         f"&{anchor}",
         'severity: "{{ $labels.severity }}"',
         # Without `with`, vmalert writes "<no value>" for a label that is not there.
         'namespace: "{{ with or $labels.ray_namespace $labels.namespace }}{{ . }}{{ end }}"',
         'exporter_namespace: "{{ with $labels.namespace }}{{ . }}{{ end }}"',
-        *(f'{name}: ""' for name in ["condition", *blanked]),
+        *(f'{label}: ""' for label in ["condition", *blanked]),
     ]
     return "\n          ".join(lines)
 
@@ -98,7 +128,7 @@ def _rule(name: str, kind: Kind, anchors: set[str]) -> str:
         alert=kind.alert,
         expression=textwrap.indent(_expression(name, kind), " " * 10),
         minutes=kind.alert_after,
-        labels=_labels(kind, anchors),
+        labels=_labels(name, kind, anchors),
         shared=shared,
         summary=json.dumps(summary + " on {{ or $labels.ray_cluster $labels.ray_service }}"),
         runbook=json.dumps(_RUNBOOK.replace("NAME", kind.alert.lower())),

@@ -89,9 +89,9 @@ class OnCall(RuleTest):
     def ray(self, said):
         self._ray, self._ray_since = said, self.now
 
-    def start_exporter(self, labels=None, memory=None, **options):
+    def start_exporter(self, labels=None, memory=None, cluster=None, **options):
         self._pods += 1
-        story = Story(time=EPOCH + self.now, **self._options)
+        story = Story(time=EPOCH + self.now, **(cluster or self._options))
         if memory:
             story.store.recall(memory, story.now)
         scraped_as = {
@@ -141,7 +141,7 @@ class OnCall(RuleTest):
         self.changes(resolves=alerts, within=within or 2 * self.step / 60)
 
     def all_agree(self):
-        if len(self.exporters) != 1 or self.exporter.failing_scrapes or self.exporter.health:
+        if self.exporters != [self.exporter] or self.exporter.failing_scrapes or self.exporter.health:
             return
         (cluster,) = self.exporter.story.status().clusters
         in_status = sorted((each.kind, each.severity, each.application or "") for each in cluster.conditions)

@@ -1,6 +1,7 @@
 """The shipped rules, and promtool's unit tests on them."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -18,7 +19,9 @@ ALERTS = {rule["alert"]: rule for rule in RULES if "alert" in rule}
 
 def promtool(*arguments):
     command = [require("promtool", "Debian's prometheus"), *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    # A run is too short for its garbage to matter.
+    env = os.environ | {"GOGC": "400"}
+    result = subprocess.run(command, capture_output=True, text=True, timeout=300, env=env)
     if result.returncode:
         pytest.fail((result.stdout + result.stderr)[:4000], pytrace=False)
 

@@ -53,3 +53,21 @@ def test_a_cause_inhibits_the_warnings_of_its_own_application(alertmanagers, cau
         "ReplicasFailing",
         "ReplicasNotScheduled",
     }
+
+
+def test_a_lost_exporter_pages_and_its_warning_is_not_sent(alertmanagers):
+    shipped, released = alertmanagers
+    lost = {"alertname": "RayServeExporterLost", "severity": "critical", "job": "ray", "instance": "a:9265"}
+    down = {"alertname": "RayServeExporterDown", "severity": "warning", "job": "ray"}
+    alerts = [lost, down, down | {"job": "staging"}, *WARNINGS, *PAGES]
+    assert [each for each in inhibited(shipped, alerts) if "job" in each] == [down]
+    assert lost not in inhibited(released, alerts)
+
+
+@pytest.mark.parametrize("faster", ["Failing", "Hanging", "Aborted"])
+def test_unanswered_requests_are_no_second_page(alertmanagers, faster):
+    def page(name, application):
+        return {"alertname": f"RayServeRequests{name}", "severity": "critical", "application": application}
+
+    alerts = [page(faster, "shop"), page("Unanswered", "shop"), page("Unanswered", "cart")]
+    assert inhibited(alertmanagers[0], alerts) == [page("Unanswered", "shop")]

@@ -1,6 +1,6 @@
 """Real requests to a real Ray, through the sample scrape, the shipped rules and Alertmanager, to a webhook.
 
-Time is sped up. With ENDURANCE set, the test runs at the shipped durations, for about eight minutes.
+Time is sped up. With ENDURANCE set, the test runs at the shipped durations, for about 25 minutes.
 """
 
 import contextlib
@@ -31,6 +31,8 @@ from tests.support.real_ray import real_ray
 SAMPLES = ROOT / "deploy/prometheus"
 SPEED = 1 if os.environ.get("ENDURANCE") else 15
 SCRAPE_INTERVAL = 15 // SPEED
+# The quick form also cuts the `for` of RayServeRequestsUnanswered, which still comes after the other alerts.
+SLOWEST_MINUTES = 20 if SPEED == 1 else 7
 
 # For each application: how many clients it has, and what each does in turn. "hang up" gives up after a while.
 CLIENTS = {
@@ -40,6 +42,7 @@ CLIENTS = {
     "breaks": (1, ["break"]),
     "healthy": (1, ["raise", "hang up", *["answer"] * 18]),
     "streams": (8, ["stream"]),
+    "quiet": (1, ["hang up", "pause"]),
 }
 
 
@@ -79,6 +82,9 @@ def clients_running(ray):
         session = requests.Session()
         session.trust_env = False
         for turn in itertools.cycle(turns):
+            if turn == "pause":
+                stop.wait(45 / SPEED)
+                continue
             query = {"do": turn.split()[0], "seconds": 90 / SPEED if turn == "stream" else 0}
             with contextlib.suppress(requests.RequestException):
                 patience = 5 / SPEED if turn == "hang up" else None
@@ -126,7 +132,10 @@ def sample_config(folder, ray, exporter, alertmanager):
     """As a user with a token edits it, and with our addresses."""
     (folder / "rules").mkdir()
     for rules in SAMPLES.glob("rules/*.yaml"):
-        (folder / "rules" / rules.name).write_text(sped_up(rules.read_text()))
+        text = rules.read_text()
+        if rules.name == "requests.yaml":
+            text = text.replace("for: 20m", f"for: {SLOWEST_MINUTES}m")
+        (folder / "rules" / rules.name).write_text(sped_up(text))
     text = sped_up((SAMPLES / "prometheus.yml").read_text())
     for sample, ours in {
         "# authorization:": "authorization:",
@@ -161,7 +170,7 @@ def run(tmp_path_factory):
         wait_until(lambda: ask("ray_serve_replica_processing_queries"), timeout=120)
         start = time.time()
         with clients_running(ray):
-            wait_until(lambda: len(sent) >= 4, timeout=60 + 480 / SPEED)
+            wait_until(lambda: len(sent) >= 5, timeout=60 + (SLOWEST_MINUTES + 4) * 60 / SPEED)
             wait_until(lambda: not ask('ALERTS{alertstate="pending"}'), timeout=120 / SPEED)
             viewer = Viewer(prometheus, start, time.time(), {"latency_cluster": "default"}, SCRAPE_INTERVAL)
             yield list(sent), viewer
@@ -173,6 +182,7 @@ def test_each_outage_pages_once_and_a_healthy_application_does_not(run):
         ("breaks", "RayServeRequestsAborted"),
         ("given-up", "RayServeRequestsHanging"),
         ("hangs", "RayServeRequestsHanging"),
+        ("quiet", "RayServeRequestsUnanswered"),
         ("raises", "RayServeRequestsFailing"),
     ]
     for alert in sent:

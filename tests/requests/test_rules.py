@@ -1,5 +1,6 @@
 """Which traffic pages, at the shipped durations, on both rulers."""
 
+import functools
 from dataclasses import dataclass, field
 
 import pytest
@@ -9,9 +10,11 @@ from tests.requests.rulers import RULES, promtool_expects, vmalert_firing
 from tests.requests.traffic import END, SCRAPE_INTERVAL, SECONDS, Finish, Hold, exporter_series, ray_series
 from tests.support.answers import answer, app, deployment
 
-FAILING, HANGING, ABORTED = (f"RayServeRequests{what}" for what in ("Failing", "Hanging", "Aborted"))
+FAILING, HANGING, ABORTED, UNANSWERED = (
+    f"RayServeRequests{what}" for what in ("Failing", "Hanging", "Aborted", "Unanswered")
+)
 ONSET = 600
-MINUTES_TO_PAGE = {FAILING: 5, HANGING: 8, ABORTED: 5.5}
+MINUTES_TO_PAGE = {FAILING: 5, HANGING: 8, ABORTED: 5.5, UNANSWERED: 23}
 ONE_IN_FOUR = SECONDS[3::4]
 
 
@@ -45,6 +48,7 @@ class Case:
     missed: range = range(0)
     answers: dict = field(default_factory=SERVING.copy)
     traffic_ratio: float = 1
+    onset: int = ONSET
 
     def series(self, name):
         ours = exporter_series(name, self.answers, traffic_ratio=self.traffic_ratio)
@@ -52,7 +56,7 @@ class Case:
 
     @property
     def paged_by(self):
-        return ONSET + round(60 * MINUTES_TO_PAGE.get(self.alert, 0))
+        return self.onset + round(60 * MINUTES_TO_PAGE.get(self.alert, 0))
 
 
 def then(ending, count=1, **options):
@@ -61,6 +65,14 @@ def then(ending, count=1, **options):
 
 WAS_WELL = Finish("ok", stop=ONSET)
 STUCK = Hold(5, 7, start=ONSET)
+
+
+def rarely(ending, every, **options):
+    """The first hangs in the second minute. `rate` sees none before the second."""
+    first = Finish(ending, start=119, stop=120)
+    parts = [Finish("ok", stop=60), first, Finish(ending, every=every, start=120), Hold(1, start=60)]
+    return Case(UNANSWERED, parts, onset=every, **options)
+
 
 CASES = {
     "every request raises": Case(FAILING, [WAS_WELL, then("raises")]),
@@ -101,13 +113,36 @@ CASES = {
     "clients give up on Ray 2.9": Case(HANGING, [WAS_WELL, then("cancelled"), STUCK], old_ray=True),
     "streams break off": Case(ABORTED, [WAS_WELL, then("uncounted exception"), Hold(9)]),
     "gRPC clients give up": Case(ABORTED, [Finish("grpc ok", stop=ONSET), then("grpc cancelled"), STUCK]),
+    "two requests a minute are given up": rarely("cancelled", 30),
+    "a request is given up every seven minutes": rarely("cancelled", 420),
+    "a request a minute is given up while scrapes fail": rarely("cancelled", 60, missed=ONE_IN_FOUR),
+    "a request a minute times out": rarely("times out", 60),
+    "a request a minute times out on Ray 2.9": rarely("times out", 60, old_ray=True),
+    "a gRPC call a minute is given up": rarely("grpc cancelled", 60),
+    "a scanner's 404s hide no quiet hang": Case(
+        UNANSWERED, [Finish("not found", every=60), Finish("cancelled", every=60)], onset=60
+    ),
     "healthy": Case(None, [Finish("ok", 100), Hold(50, 500)]),
     "idle": Case(None, [WAS_WELL, Hold(0)]),
     "one error in twenty": Case(None, [Finish("ok", 19), Finish("raises")]),
     "a minute of errors": Case(None, [Finish("ok"), then("raises", 50, stop=ONSET + 60)]),
     "a counter appears at 500": Case(None, [then("raises", 500, stop=ONSET + 1)]),
     "two requests a minute raise": Case(None, [then("raises", every=30)]),
-    "one request a minute is given up": Case(None, [then("cancelled", every=60), Hold(1)]),
+    "a request a minute is given up for five minutes": Case(
+        None, [Finish("cancelled", every=60, stop=300), Hold(1, stop=300)]
+    ),
+    "a quiet application answers now and then": Case(
+        None, [Finish("cancelled", every=60), Finish("ok", stop=60), Finish("ok", every=900)]
+    ),
+    "a quiet application answers by gRPC": Case(
+        None, [Finish("cancelled", every=60), Finish("grpc ok", every=300)]
+    ),
+    "a busy application with cancellations goes idle": Case(
+        None, [Finish("ok", stop=120), Finish("cancelled", stop=150)]
+    ),
+    "a quiet hang on a cluster that takes no traffic": Case(
+        None, [Finish("cancelled", every=60)], traffic_ratio=0
+    ),
     "three requests hang": Case(None, [Hold(3)]),
     "clients ask for what is not there": Case(None, [Finish("not found", 10)]),
     "four clients in five cancel": Case(None, [Finish("ok"), Finish("cancelled", 4), Hold(20)]),
@@ -144,15 +179,20 @@ CASES = {
 each_case = pytest.mark.parametrize("name", CASES)
 
 
+@functools.cache
+def series_of(name):
+    return CASES[name].series(name)
+
+
 @each_case
 def test_on_prometheus(name, tmp_path):
     case = CASES[name]
-    promtool_expects(tmp_path, case.series(name), case.alert, case.paged_by)
+    promtool_expects(tmp_path, series_of(name), case.alert, case.paged_by)
 
 
 @pytest.fixture(scope="module")
 def on_vmalert(tmp_path_factory):
-    series = {key: samples for name, case in CASES.items() for key, samples in case.series(name).items()}
+    series = {key: samples for name in CASES for key, samples in series_of(name).items()}
     return vmalert_firing(tmp_path_factory.mktemp("vmalert"), series)
 
 
@@ -167,7 +207,7 @@ def test_on_vmalert(name, on_vmalert):
 
 def test_each_rule_is_one_short_expression_that_reads_no_other():
     (group,) = yaml.safe_load(RULES.read_text())["groups"]
-    assert [rule["alert"] for rule in group["rules"]] == [FAILING, HANGING, ABORTED]
+    assert [rule["alert"] for rule in group["rules"]] == [FAILING, HANGING, ABORTED, UNANSWERED]
     for rule in group["rules"]:
         assert len(rule["expr"]) <= 500
         assert "ALERTS" not in rule["expr"]

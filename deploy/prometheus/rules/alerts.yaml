@@ -4,21 +4,26 @@
 # The series' value is how long the condition has held, and 0 once it has ended. In each rule:
 #   last_over_time(...[1m]) > 0     rides out a failed scrape
 #   last_over_time(...[5m]) > N     keeps an alert that is already due through an exporter restart
-#   topk without (...)              makes one alert of all exporter replicas, and of changing details
-# The labels in `without` are then blanked, so that a change in one does not notify again.
+#   max without (...)               makes one alert of all exporter replicas
+#   topk without (...)              makes one alert of changing details
+# The labels in topk's `without` are then blanked, so that a change in one does not notify again.
+#
+# The two rules with `bottomk` are for a cluster that is out of sight. An exporter replica that still sees
+# it adds a 0, which wins. It adds none if no exporter in sight of Ray knows the controller that the cluster
+# last had: then they watch two clusters of one name.
 groups:
   - name: rayserve-outages
     rules:
       - alert: RayServeApplicationDown
         expr: |
-          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
-            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="down"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="down"}[5m]) > 120
-          )
+          topk without (deployment, reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="down"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="down"}[5m]) > 120
+          ))
         for: 2m
         labels: &labels
           severity: "{{ $labels.severity }}"
@@ -31,17 +36,6 @@ groups:
           cause: ""
           replicas: ""
           url: ""
-          instance: ""
-          pod: ""
-          node: ""
-          kubernetes_pod_name: ""
-          kubernetes_node: ""
-          pod_template_hash: ""
-          controller_revision_hash: ""
-          statefulset_kubernetes_io_pod_name: ""
-          apps_kubernetes_io_pod_index: ""
-          helm_sh_chart: ""
-          app_kubernetes_io_version: ""
         annotations:
           <<: &annotations
             description: >-
@@ -59,14 +53,14 @@ groups:
 
       - alert: RayServeApplicationMissing
         expr: |
-          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
-            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="missing"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="missing"}[5m]) > 120
-          )
+          topk without (deployment, reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="missing"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="missing"}[5m]) > 120
+          ))
         for: 2m
         labels: *labels
         annotations:
@@ -77,14 +71,14 @@ groups:
 
       - alert: RayServeDeploymentDown
         expr: |
-          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
-            kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="cold_start_stuck"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="cold_start_stuck"}[5m]) > 60
-          )
+          topk without (reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="cold_start_stuck"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="cold_start_stuck"}[5m]) > 60
+          ))
         for: 1m
         labels: &labels_but_deployment
           severity: "{{ $labels.severity }}"
@@ -95,6 +89,46 @@ groups:
           exception: ""
           cause: ""
           replicas: ""
+          url: ""
+        annotations:
+          <<: *annotations
+          summary: "{{ or $labels.exported_application $labels.application }}/{{ $labels.deployment }} does not wake from zero on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservedeploymentdown{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Requests are queueing. See what its replica waits for: most often a node."
+
+      - alert: RayServeProxyUnhealthy
+        expr: |
+          topk without (reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="proxies_failing"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="proxies_failing"}[5m]) > 120
+          ))
+        for: 2m
+        labels: *labels
+        annotations:
+          <<: *annotations
+          summary: "Serve's proxies fail on {{ or $labels.ray_cluster $labels.ray_service }}"
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveproxyunhealthy{{ else }}{{ $labels.url }}{{ end }}"
+          advice: "Requests to those nodes fail. Read the proxy's log, and free its port or the node's CPU."
+
+      - alert: RayServeControllerGone
+        expr: |
+          bottomk without (condition,severity,reason,url,instance,pod,node,kubernetes_pod_name,kubernetes_node,pod_template_hash,controller_revision_hash,
+           statefulset_kubernetes_io_pod_name,apps_kubernetes_io_pod_index,helm_sh_chart,app_kubernetes_io_version) (1,
+           last_over_time(rayserve_condition_duration_seconds{condition="no_controller"}[5m]) > 0
+           or 0 * (rayserve_controller_up == 1) unless on (ray_cluster)
+           (last_over_time(rayserve_watched[1m]) unless on (controller) rayserve_controller_info)
+          ) > 0
+        for: 3m
+        labels: &labels_out_of_sight
+          severity: "{{ $labels.severity }}"
+          namespace: "{{ with or $labels.ray_namespace $labels.namespace }}{{ . }}{{ end }}"
+          exporter_namespace: "{{ with $labels.namespace }}{{ . }}{{ end }}"
+          condition: ""
+          reason: ""
           url: ""
           instance: ""
           pod: ""
@@ -109,58 +143,20 @@ groups:
           app_kubernetes_io_version: ""
         annotations:
           <<: *annotations
-          summary: "{{ or $labels.exported_application $labels.application }}/{{ $labels.deployment }} does not wake from zero on {{ or $labels.ray_cluster $labels.ray_service }}"
-          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservedeploymentdown{{ else }}{{ $labels.url }}{{ end }}"
-          advice: "Requests are queueing. See what its replica waits for: most often a node."
-
-      - alert: RayServeProxyUnhealthy
-        expr: |
-          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
-            kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="proxies_failing"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="proxies_failing"}[5m]) > 120
-          )
-        for: 2m
-        labels: *labels
-        annotations:
-          <<: *annotations
-          summary: "Serve's proxies fail on {{ or $labels.ray_cluster $labels.ray_service }}"
-          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveproxyunhealthy{{ else }}{{ $labels.url }}{{ end }}"
-          advice: "Requests to those nodes fail. Read the proxy's log, and free its port or the node's CPU."
-
-      - alert: RayServeControllerGone
-        expr: |
-          bottomk without (condition, severity, reason, exception, cause, replicas, url, instance, pod, node,
-            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="no_controller"}[5m]) > 0
-            or 0 * (rayserve_controller_up == 1)
-          ) > 0
-        for: 3m
-        labels: *labels
-        annotations:
-          <<: *annotations
           summary: "There is no Serve controller on {{ or $labels.ray_cluster $labels.ray_service }}"
           runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayservecontrollergone{{ else }}{{ $labels.url }}{{ end }}"
           advice: "Nothing deploys, scales or recovers. Keep the head up, then submit the Serve config again."
 
       - alert: RayServeClusterUnreachable
         expr: |
-          bottomk without (condition, severity, reason, exception, cause, replicas, url, instance, pod, node,
-            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="unreachable"}[5m]) > 0
-            or 0 * (rayserve_up == 1)
+          bottomk without (condition,severity,reason,url,instance,pod,node,kubernetes_pod_name,kubernetes_node,pod_template_hash,controller_revision_hash,
+           statefulset_kubernetes_io_pod_name,apps_kubernetes_io_pod_index,helm_sh_chart,app_kubernetes_io_version) (1,
+           last_over_time(rayserve_condition_duration_seconds{condition="unreachable"}[5m]) > 0
+           or 0 * (rayserve_up == 1) unless on (ray_cluster)
+           (last_over_time(rayserve_watched[1m]) unless on (controller) rayserve_controller_info)
           ) > 0
         for: 3m
-        labels: *labels
+        labels: *labels_out_of_sight
         annotations:
           <<: *annotations
           summary: "Ray's dashboard is unreachable on {{ or $labels.ray_cluster $labels.ray_service }}"
@@ -169,14 +165,14 @@ groups:
 
       - alert: RayServeServiceNoEndpoints
         expr: |
-          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
-            kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="no_endpoints"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="no_endpoints"}[5m]) > 120
-          )
+          topk without (reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="no_endpoints"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="no_endpoints"}[5m]) > 120
+          ))
         for: 2m
         labels: *labels
         annotations:
@@ -189,14 +185,14 @@ groups:
     rules:
       - alert: RayServeApplicationDeployFailed
         expr: |
-          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
-            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="deploy_failed"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="deploy_failed"}[5m]) > 120
-          )
+          topk without (deployment, reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="deploy_failed"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="deploy_failed"}[5m]) > 120
+          ))
         for: 2m
         labels: *labels
         annotations:
@@ -207,14 +203,14 @@ groups:
 
       - alert: RayServeApplicationUnhealthy
         expr: |
-          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
-            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="unhealthy"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="unhealthy"}[5m]) > 180
-          )
+          topk without (deployment, reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="unhealthy"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="unhealthy"}[5m]) > 180
+          ))
         for: 3m
         labels: *labels
         annotations:
@@ -225,14 +221,14 @@ groups:
 
       - alert: RayServeDeployStuck
         expr: |
-          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
-            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="deploy_stuck"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="deploy_stuck"}[5m]) > 600
-          )
+          topk without (deployment, reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="deploy_stuck"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="deploy_stuck"}[5m]) > 600
+          ))
         for: 10m
         labels: *labels
         annotations:
@@ -243,14 +239,14 @@ groups:
 
       - alert: RayServeDeleteStuck
         expr: |
-          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
-            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="delete_stuck"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="delete_stuck"}[5m]) > 300
-          )
+          topk without (deployment, reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="delete_stuck"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="delete_stuck"}[5m]) > 300
+          ))
         for: 5m
         labels: *labels
         annotations:
@@ -261,14 +257,14 @@ groups:
 
       - alert: RayServeReplicasNotScheduled
         expr: |
-          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
-            kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="not_scheduled"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="not_scheduled"}[5m]) > 900
-          )
+          topk without (reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="not_scheduled"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="not_scheduled"}[5m]) > 900
+          ))
         for: 15m
         labels: *labels_but_deployment
         annotations:
@@ -279,14 +275,14 @@ groups:
 
       - alert: RayServeReplicasFailing
         expr: |
-          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
-            kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="replicas_failing"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="replicas_failing"}[5m]) > 420
-          )
+          topk without (reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="replicas_failing"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="replicas_failing"}[5m]) > 420
+          ))
         for: 7m
         labels: *labels_but_deployment
         annotations:
@@ -297,14 +293,14 @@ groups:
 
       - alert: RayServeApplicationFlapping
         expr: |
-          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
-            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="flapping"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="flapping"}[5m]) > 300
-          )
+          topk without (deployment, reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="flapping"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="flapping"}[5m]) > 300
+          ))
         for: 5m
         labels: *labels
         annotations:
@@ -315,14 +311,14 @@ groups:
 
       - alert: RayServeDeploymentAtMaximum
         expr: |
-          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
-            kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="at_maximum"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="at_maximum"}[5m]) > 1200
-          )
+          topk without (reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="at_maximum"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="at_maximum"}[5m]) > 1200
+          ))
         for: 20m
         labels: *labels_but_deployment
         annotations:
@@ -333,14 +329,14 @@ groups:
 
       - alert: RayServeControllerRestarting
         expr: |
-          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
-            kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="controller_restarting"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="controller_restarting"}[5m]) > 300
-          )
+          topk without (reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="controller_restarting"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="controller_restarting"}[5m]) > 300
+          ))
         for: 5m
         labels: *labels
         annotations:
@@ -351,14 +347,14 @@ groups:
 
       - alert: RayServeUpgradeStuck
         expr: |
-          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
-            kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="upgrade_stuck"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="upgrade_stuck"}[5m]) > 3000
-          )
+          topk without (reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="upgrade_stuck"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="upgrade_stuck"}[5m]) > 3000
+          ))
         for: 50m
         labels: *labels
         annotations:
@@ -369,14 +365,14 @@ groups:
 
       - alert: RayServeApplicationUnreadable
         expr: |
-          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
-            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="unreadable"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="unreadable"}[5m]) > 300
-          )
+          topk without (deployment, reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="unreadable"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="unreadable"}[5m]) > 300
+          ))
         for: 5m
         labels: *labels
         annotations:
@@ -387,14 +383,14 @@ groups:
 
       - alert: RayServeConfigNotApplied
         expr: |
-          topk without (deployment, reason, exception, cause, replicas, url, instance, pod, node,
-            kubernetes_pod_name, kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="config_not_applied"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="config_not_applied"}[5m]) > 300
-          )
+          topk without (deployment, reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="config_not_applied"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="config_not_applied"}[5m]) > 300
+          ))
         for: 5m
         labels: *labels
         annotations:
@@ -405,14 +401,14 @@ groups:
 
       - alert: RayServeServiceInvalid
         expr: |
-          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
-            kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="service_invalid"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="service_invalid"}[5m]) > 120
-          )
+          topk without (reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="service_invalid"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="service_invalid"}[5m]) > 120
+          ))
         for: 2m
         labels: *labels
         annotations:
@@ -423,14 +419,14 @@ groups:
 
       - alert: RayServeServiceWithoutCluster
         expr: |
-          topk without (reason, exception, cause, replicas, url, instance, pod, node, kubernetes_pod_name,
-            kubernetes_node, pod_template_hash, controller_revision_hash,
-            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, helm_sh_chart,
-            app_kubernetes_io_version
-          ) (1,
-            last_over_time(rayserve_condition_duration_seconds{condition="no_cluster"}[1m]) > 0
-            or last_over_time(rayserve_condition_duration_seconds{condition="no_cluster"}[5m]) > 300
-          )
+          topk without (reason, exception, cause, replicas, url) (1, max without (
+           instance, pod, node, kubernetes_pod_name, kubernetes_node, pod_template_hash,
+           controller_revision_hash, statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index,
+           helm_sh_chart, app_kubernetes_io_version
+          ) (
+           last_over_time(rayserve_condition_duration_seconds{condition="no_cluster"}[1m]) > 0
+           or last_over_time(rayserve_condition_duration_seconds{condition="no_cluster"}[5m]) > 300
+          ))
         for: 5m
         labels: *labels
         annotations:

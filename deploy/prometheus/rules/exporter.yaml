@@ -28,6 +28,31 @@ groups:
           description: "Shards missing: {{ $value }}. No failure on their clusters will be noticed."
           runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveexportershardmissing{{ end }}"
 
+      # Counts, for each lost exporter, the clusters that it watched in the last hour and that took traffic. Unless:
+      #   another exporter watches the cluster, or it was removed, or its controller was replaced;
+      #   another is trying to reach a cluster of that name;
+      #   the exporter is back, at the same address or in a pod of the same name;
+      #   RayServeExporterShardMissing or RayServeExporterAbsent is the alert for it.
+      - alert: RayServeExporterLost
+        expr: |
+          count without (ray_namespace, ray_service, ray_cluster, controller) (
+            last_over_time(rayserve_watched[1h]) == 1
+            unless on (controller) (rayserve_watched or last_over_time(rayserve_controller_info[1h]) == 0)
+            unless on (ray_cluster) rayserve_up == 0
+            unless on (cluster, job, instance) up == 1
+            unless on (cluster, job, namespace, pod) up{pod!=""} == 1
+            unless on (cluster, job, namespace, service) rayserve_exporter_shards > 1
+          ) and on () last_over_time(rayserve_exporter_shards[1m])
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The ray-serve-exporter at {{ or $labels.pod $labels.instance }} is lost"
+          description: >-
+            Clusters that no exporter watches any more: {{ $value }}. No failure on them will be noticed.
+            This alert ends an hour after the loss, even if they are still not watched.
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveexporterlost{{ end }}"
+
       - alert: RayServeExporterStalled
         expr: max by (cluster, job, namespace, service) (last_over_time(rayserve_exporter_stalled[1m])) == 1
         for: 2m
@@ -62,7 +87,7 @@ groups:
           severity: warning
         annotations:
           summary: "Two Ray clusters are both named {{ $labels.ray_cluster }}"
-          description: Their exporters pass for replicas, so one can hide an outage of the other. Give each its own name.
+          description: An alert cannot say which it is about, and the same fault on both is one alert. Give each its own name.
           runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserveclusternameclash{{ end }}"
 
       - alert: RayServeConfigReloadFailed

@@ -74,3 +74,25 @@ groups:
             clients give up, or calls by handle raise.
           runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserverequestsaborted{{ end }}"
           advice: The replicas' logs have the exception. If there is none, they hang.
+
+      # A hang with too little traffic for the alerts above. Requests are given up or time out, at least one in every
+      # 10 minutes, and none succeeds. One success starts `for` again, so it takes two or three such requests in a row.
+      - alert: RayServeRequestsUnanswered
+        expr:
+          sum by (ray_namespace, ray_cluster, application) (
+            (rate(ray_serve_http_request_latency_ms_count{status_code=~"499|408|timeout"}[10m])
+            or rate(ray_serve_grpc_request_latency_ms_count{status_code=~"CANCELLED|.*EXCEEDED"}[10m]))
+            unless on (SessionName, application)
+            (rate(ray_serve_http_request_latency_ms_count{status_code=~"[123].+"}[2m])
+            or rate(ray_serve_grpc_request_latency_ms_count{status_code=~".*OK"}[2m])) > 0
+          ) > 0
+          unless on (ray_namespace, ray_cluster, application) rayserve_requests_muted
+        for: 20m
+        labels:
+          severity: critical
+          namespace: "{{ with $labels.ray_namespace }}{{ . }}{{ end }}"
+        annotations:
+          summary: "Requests to {{ $labels.application }} get no answer on {{ $labels.ray_cluster }}"
+          description: For 20 minutes no request has succeeded, while clients have kept giving up or timing out.
+          runbook_url: "{{ if match `:` `docs/runbooks.md` }}docs/runbooks.md#rayserverequestsunanswered{{ end }}"
+          advice: Find what the replicas wait for, such as a lock, a GPU or another service. Then replace them.
