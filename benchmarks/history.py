@@ -5,12 +5,12 @@ import json
 import random
 import tempfile
 import time
-from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
 from benchmarks import processes
 from benchmarks.load import Shape
+from benchmarks.measuring import SCRAPE_INTERVAL
 from benchmarks.processes import Server, good_polls
 from exporter.history.database import Database
 from exporter.history.folder import DATABASE
@@ -42,16 +42,21 @@ def history() -> None:
         clusters = [
             Cluster(f"c{number}", None, None, f"{ray.address}/{number}") for number in range(CLUSTERS)
         ]
-        config.write_text(
-            json.dumps({"clusters": [{"name": c.name, "address": c.address} for c in clusters]})
-        )
+        # Clusters of its own for the other exporter: each answer moves one on, so sharing doubles the churn.
+        other_config = Path(scratch, "others.yaml")
+        for path, suffix in ((config, ""), (other_config, "-other")):
+            entries = [{"name": each.name, "address": each.address + suffix} for each in clusters]
+            path.write_text(json.dumps({"clusters": entries}))
         store.mkdir()
         fill(store / DATABASE, clusters)
         size = (store / DATABASE).stat().st_size / 1e6
         watch, keep = f"--config.file={config}", f"--storage.path={store}"
 
         print(f"\n| {CLUSTERS:,} clusters, {EVENTS:,} stored events ({size:.0f} MB) | Result |\n|---|---|")
-        with processes.exporter(watch, keep) as keeping, processes.exporter_without_history(watch) as without:
+        with (
+            processes.exporter(watch, keep) as keeping,
+            processes.exporter_without_history(f"--config.file={other_config}") as without,
+        ):
             ours, theirs = _cpu_for_a_poll(keeping, without)
             memory = f"{keeping.peak_megabytes():.0f} MB against {without.peak_megabytes():.0f} MB"
         figures = f"{ours * 1000:.3f} ms against {theirs * 1000:.3f} ms: {ours / theirs - 1:+.1%}"
@@ -123,16 +128,16 @@ def _settle(exporter: Server) -> None:
 
 
 def _cpu_for_a_poll(*exporters: Server) -> list[float]:
-    """Side by side, so that whatever else the machine does hits them alike. The median of five scrapes."""
+    """Side by side, so that whatever else the machine does hits them alike. Two minutes, with scrapes."""
     for exporter in exporters:
         _settle(exporter)
     readings = []
-    for _ in range(6):
-        time.sleep(15)
+    for _ in range(9):
+        time.sleep(SCRAPE_INTERVAL)
         readings.append([(_polls(each), each.cpu()) for each in exporters])
     return [
-        median((end[1] - start[1]) / (end[0] - start[0]) for start, end in pairwise(own))
-        for own in zip(*readings, strict=True)
+        (last_cpu - first_cpu) / (last_polls - first_polls)
+        for (first_polls, first_cpu), (last_polls, last_cpu) in zip(readings[0], readings[-1], strict=True)
     ]
 
 

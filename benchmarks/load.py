@@ -35,6 +35,7 @@ class Shape(NamedTuple):
     seconds: float = 0  # that each answer takes
     status: int = 200  # of every answer
     certificate: str | None = None  # a PEM file with its key, for HTTPS
+    crashes: bool = True  # if not, every change is a scaling
 
 
 class Answers:
@@ -77,6 +78,7 @@ class Answers:
         replica = real["shop"]["deployments"]["Gateway"]["replicas"][0]
         # Each version scales by one replica, or has a new first replica in the place of one that crashed.
         crashes, since_crash = divmod(number % _CHANGES_TO_A_CRASH + version, _CHANGES_TO_A_CRASH)
+        crashes *= shape.crashes
         scaled_up = (version - crashes) % 2
         trigger = "UPSCALE_COMPLETED" if scaled_up else "DOWNSCALE_COMPLETED"
         ids = [f"{number:04x}{index:04x}" for index in range(shape.replicas)]

@@ -4,16 +4,18 @@ from benchmarks import processes
 from benchmarks.load import Shape
 from benchmarks.measuring import SCRAPE_INTERVAL, against, row, scrape, settle, table
 
-THOUSAND = Shape(100, 10)
+THOUSAND = Shape(100, 10, crashes=False)
 # With the seconds between polls, which leave each the time to end.
 SHAPES = {
     "1,000 deployments": (THOUSAND, 0.25),
-    "10,000 deployments": (Shape(1000, 10), 3),
-    "1 application of 8,000 replicas": (Shape(1, 1, 8000, churn=1), 0.25),
-    "1,000 applications of 1 deployment": (Shape(1000, 1), 0.25),
+    "1,000 deployments, with crashes": (THOUSAND._replace(crashes=True), 0.25),
+    "10,000 deployments": (THOUSAND._replace(applications=1000), 3),
+    "1 application of 8,000 replicas": (Shape(1, 1, 8000, churn=1, crashes=False), 0.25),
+    "1,000 applications of 1 deployment": (THOUSAND._replace(applications=1000, deployments=1), 0.25),
     "1,000 deployments, all changing": (THOUSAND._replace(churn=1), 1),
+    "1,000 deployments, all changing, with crashes": (THOUSAND._replace(churn=1, crashes=True), 1),
     "1,000 deployments, 15 kB tracebacks": (THOUSAND._replace(tracebacks=10), 1),
-    "5 deployments": (Shape(1, 5), 0.05),
+    "5 deployments": (Shape(1, 5, crashes=False), 0.05),
 }
 
 
