@@ -28,7 +28,11 @@ def page_chunks(clusters: Sequence[Rows], process: catalog.Process) -> Iterator[
 
 
 def _families(headers: Sequence[bytes], rows: Sequence[Row]) -> Iterator[bytes]:
-    for head, column in zip(headers, zip(*rows, strict=True), strict=False):  # no rows give no columns
-        texts = list(filter(None, column))
-        for start in range(0, len(texts), _OWNERS_IN_A_CHUNK):
-            yield b"".join([b"" if start else head, *texts[start : start + _OWNERS_IN_A_CHUNK]])
+    parts = [rows[start : start + _OWNERS_IN_A_CHUNK] for start in range(0, len(rows), _OWNERS_IN_A_CHUNK)]
+    for index, head in enumerate(headers):
+        for part in parts:
+            if text := b"".join([row[index] for row in part]):
+                if head:
+                    yield head
+                    head = b""
+                yield text

@@ -1,6 +1,7 @@
 """Which replicas started and left between two answers. docs/events.md gives the rules."""
 
 from collections.abc import Mapping
+from itertools import filterfalse
 from typing import Literal
 
 from msgspec import Struct
@@ -27,32 +28,39 @@ def follow_replicas(
 ) -> Turnover:
     """Compares the replicas of two answers."""
     was_live = before.live
+    live = _live(before, current, deleting, controller_changed, baseline)
+    started = list(filterfalse(was_live.__contains__, live))
+    if len(was_live) + len(started) == len(live):
+        return Turnover(live, started, {})
+    left = {replica: was_live[replica] for replica in filterfalse(live.__contains__, was_live)}
+    if deleting:
+        return Turnover(live, started, dict.fromkeys(left, "planned"))
+    return Turnover(live, started, _guess(left, before, current, controller_changed))
+
+
+def _live(
+    before: DeploymentState, current: Deployment, deleting: bool, controller_changed: bool, baseline: bool
+) -> dict[str, ExitCause]:
+    all_running = current.replica_counts.get("RUNNING") == len(current.replicas)
+    if all_running and not (deleting or before.counted_early):
+        return dict.fromkeys(current.replicas, "open")
     live: dict[str, ExitCause] = {}
-    started = []
     for replica, state in current.replicas.items():
-        if replica not in was_live:
-            if replica in before.counted_early or not (
-                state == "RUNNING" or (baseline and state in LIVE_STATES)
-            ):
+        if replica not in before.live:
+            runs = state == "RUNNING" or (baseline and state in LIVE_STATES)
+            if replica in before.counted_early or not runs:
                 continue
-            started.append(replica)
         elif state in STOPPED_STATES:
             continue
         if deleting:
             live[replica] = "planned"
         elif state == "PENDING_MIGRATION":
             live[replica] = "draining"
-        elif state == "RECOVERING" and (controller_changed or was_live.get(replica) == "lost"):
+        elif state == "RECOVERING" and (controller_changed or before.live.get(replica) == "lost"):
             live[replica] = "lost"  # unless the new controller finds it alive
         else:
             live[replica] = "open"
-
-    if len(was_live) + len(started) == len(live):
-        return Turnover(live, started, {})
-    left = {replica: cause for replica, cause in was_live.items() if replica not in live}
-    if deleting:
-        return Turnover(live, started, dict.fromkeys(left, "planned"))
-    return Turnover(live, started, _guess(left, before, current, controller_changed))
+    return live
 
 
 def count_live(seen: Deployment, live: Mapping[str, ExitCause]) -> int:
