@@ -236,7 +236,7 @@ class Database:
             self._connection.execute(statement, list(chain.from_iterable(some)))
 
     def _index_events(self) -> None:
-        self._connection.execute(f"REPLACE INTO routine_events SELECT * FROM {UNINDEXED}")
+        self._connection.execute(f"INSERT OR IGNORE INTO routine_events SELECT * FROM {UNINDEXED}")
         self._connection.execute(f"DELETE FROM {UNINDEXED}")
         self._unindexed = 0
 
