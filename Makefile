@@ -30,7 +30,7 @@ bench: .venv/.dev
 
 endurance: programs
 	ENDURANCE=full $(BIN)/pytest --capture=no tests/endurance \
-		tests/e2e/test_alerting.py tests/e2e/test_causes.py tests/requests/test_real_ray.py
+		tests/e2e/test_alerting.py tests/e2e/test_causes.py tests/history/test_real_ray.py tests/requests/test_real_ray.py
 
 generate: .venv/.dev
 	$(BIN)/python -m exporter.metrics.reference > docs/metrics.md
