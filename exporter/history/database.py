@@ -33,7 +33,7 @@ from exporter.verdict.memory import Memory
 from exporter.verdict.stored import LAST_TIME, Stored
 
 _MOST_VALUES = 999  # in one statement, for every SQLite
-_MOST_UNINDEXED = 30_000  # a query reads them all
+_LARGEST_BATCH = 20_000  # a query reads all that are not indexed yet
 _DAMAGE = ("unsupported file format", "Could not decode", "JSON cannot hold")
 _Time = Annotated[int, msgspec.Meta(ge=0, le=microseconds(LAST_TIME))]
 _Selected = list[tuple[_Time, str, int, str | None, _Time | None, str]]
@@ -45,7 +45,8 @@ class Database:
 
     def __init__(self, path: Path, max_size: int) -> None:
         self._path, self._max_size = path, max_size
-        self.batch = max(100, max_size // 2**18)  # rows that are pruned at a time
+        # Rows that are indexed, or pruned, at a time. The more, the more of them share each page of an index.
+        self.batch = min(max(100, max_size // 2**15), _LARGEST_BATCH)
         self._unindexed = 0
         self._idle_readers: list[sqlite3.Connection] = []
         with _damage_named():
@@ -97,7 +98,7 @@ class Database:
             for table, each in rows.items():
                 self._replace(UNINDEXED if table == "routine_events" else table, _columns(each, ids))
             self._unindexed += len(rows.get("routine_events", ()))
-            if self._unindexed > _MOST_UNINDEXED:
+            if self._unindexed > self.batch:
                 self._index_events()
             self._replace("memories", [(key, None, _json(body)) for key, body in memories.items() if body])
             for key in [key for key, body in memories.items() if not body]:
@@ -133,7 +134,6 @@ class Database:
             ).fetchone()
             if size <= self._max_size:
                 return False
-            self._index_events()
             # A table keeps its newest rows while another, incidents aside, has older ones to give.
             for table in [table for table in BODIES if table != "incidents"]:
                 spared = connection.execute(

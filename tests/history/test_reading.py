@@ -280,7 +280,7 @@ def test_an_outage_never_rounds_to_100_percent(ratio, text):
 
 @pytest.mark.parametrize("filters", [{}, {"application": "shop"}, {"cluster": "default"}], ids=str)
 def test_scaling_events_are_read_once_before_and_after_they_are_indexed(tmp_path, monkeypatch, filters):
-    monkeypatch.setattr("exporter.history.database._MOST_UNINDEXED", 5)
+    monkeypatch.setattr("exporter.history.database._LARGEST_BATCH", 5)
     on_disk, in_memory = Process(tmp_path), Process(None)
     for turn in range(9):
         for process in (on_disk, in_memory):
