@@ -53,21 +53,26 @@ def history() -> None:
         watch, keep = f"--config.file={config}", f"--storage.path={store}"
 
         print(f"\n| {CLUSTERS:,} clusters, {EVENTS:,} stored events ({size:.0f} MB) | Result |\n|---|---|")
-        with (
-            processes.exporter(watch, keep) as keeping,
-            processes.exporter_without_history(f"--config.file={other_config}") as without,
-        ):
-            ours, theirs = _cpu_for_a_poll(keeping, without)
-            memory = f"{keeping.peak_megabytes():.0f} MB against {without.peak_megabytes():.0f} MB"
-        figures = f"{ours * 1000:.3f} ms against {theirs * 1000:.3f} ms: {ours / theirs - 1:+.1%}"
-        print(f"| CPU for a poll, against no history at all | {figures} |", flush=True)
-        print(f"| Peak memory, likewise | {memory} |")
+        _cost("the store has room", [watch, keep], other_config)
         starts = [(_start(watch, keep), _start(watch, "--storage.path=")) for _ in range(3)]
         ours, theirs = map(median, zip(*starts, strict=True))
         print(f"| A start after SIGKILL, against one with no store | {ours:.2f} s against {theirs:.2f} s |")
         with processes.exporter(watch, keep) as exporter:
             _settle(exporter)
             _read(exporter)
+        _cost("the store is full", [watch, keep, f"--storage.max-size={size:.0f}MB"], other_config)
+
+
+def _cost(state: str, flags: list[str], other_config: Path) -> None:
+    with (
+        processes.exporter(*flags) as keeping,
+        processes.exporter_without_history(f"--config.file={other_config}") as without,
+    ):
+        ours, theirs = _cpu_for_a_poll(keeping, without)
+        memory = f"{keeping.peak_megabytes():.0f} MB against {without.peak_megabytes():.0f} MB"
+    figures = f"{ours * 1000:.3f} ms against {theirs * 1000:.3f} ms: {ours / theirs - 1:+.1%}"
+    print(f"| CPU for a poll while {state}, against no history at all | {figures} |")
+    print(f"| Peak memory, likewise | {memory} |", flush=True)
 
 
 def fill(path: Path, clusters: list[Cluster]) -> None:
