@@ -4,7 +4,7 @@ import resource
 import sys
 from collections.abc import Callable
 
-from benchmarks.fleets import fleet, https, hung, ingress
+from benchmarks.fleets import fleet, https, hung, ingress, scraped
 from benchmarks.history import history
 from benchmarks.one_cluster import defaults, secrets, shapes
 from benchmarks.pages import pages
@@ -13,7 +13,7 @@ from benchmarks.rules import rules
 from benchmarks.status import real_ray, views
 from benchmarks.waiting import waiting
 
-_OF_THE_DAEMON = shapes, secrets, defaults, fleet, https, ingress, hung
+_OF_THE_DAEMON = shapes, secrets, defaults, fleet, https, ingress, hung, scraped
 _OF_ITS_READERS = views, real_ray, waiting, history, pages, rules, panels
 PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (*_OF_THE_DAEMON, *_OF_ITS_READERS)}
 

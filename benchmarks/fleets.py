@@ -13,7 +13,7 @@ import trustme
 
 from benchmarks import processes
 from benchmarks.load import Shape
-from benchmarks.measuring import POLL_INTERVAL, SCRAPE_INTERVAL, row, scrape, settle, table, watching
+from benchmarks.measuring import POLL_INTERVAL, SCRAPE_INTERVAL, Cost, row, scrape, settle, table, watching
 from benchmarks.processes import Server
 
 CLUSTER = Shape(1, 10)
@@ -37,7 +37,7 @@ def fleet() -> None:
             settle(exporter, 4 * count)
             cost, memory = scrape(exporter, 2, SCRAPE_INTERVAL), exporter.peak_megabytes()
             series = len(re.findall(rb"(?m)^rayserve_", gzip.decompress(_page(exporter))))
-        made = f"{cost.polls / (count * cost.seconds / POLL_INTERVAL):.0%}"
+        made = _polls_made(cost, count)
         cpu = f"{cost.cpu / cost.seconds:.0%} of a core"
         row(name, made, cpu, f"{cost.scrape * 1000:.0f} ms", f"{series:,}", f"{memory:.0f} MB")
 
@@ -87,6 +87,19 @@ def hung() -> None:
                     time.sleep(0.25)
                 back = f"{time.monotonic() - began:.1f} s"
                 row(name, f"{max(scrapes):.2f} s", back, f"{exporter.peak_megabytes():.0f} MB")
+
+
+def scraped() -> None:
+    """Each scrape begins as soon as the one before has ended."""
+    table("1,000 clusters, scraped without pause", "Polls made", "Scrape")
+    with processes.ray(CLUSTER) as ray, watching(ray.address, 1000) as exporter:
+        settle(exporter, 4000)
+        cost = scrape(exporter, 150, 0)
+    row("Healthy", _polls_made(cost, 1000), f"{cost.scrape * 1000:.0f} ms")
+
+
+def _polls_made(cost: Cost, clusters: int) -> str:
+    return f"{cost.polls / (clusters * cost.seconds / POLL_INTERVAL):.0%}"
 
 
 def _page(exporter: Server) -> bytes:

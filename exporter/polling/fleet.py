@@ -27,7 +27,6 @@ from exporter.polling.poller import Poller
 from exporter.polling.scheduler import Job, Scheduler
 from exporter.polling.settings import PollSettings
 from exporter.polling.store import ClusterStore, Listener
-from exporter.polling.turns import next_turn
 from exporter.tracking.clock import NEVER, Moment, now
 from exporter.tracking.state import COUNTER_RETENTION, ClusterState
 from exporter.verdict.view import ClusterView, News
@@ -123,8 +122,7 @@ class Fleet:
         return [view for view in views if not (view.clusterless and view.removed)]
 
     def rows(self) -> list[Rows]:
-        with next_turn():
-            return [cluster.samples.rows() for cluster in self._clusters.values()]
+        return [cluster.samples.rows() for cluster in self._clusters.values()]
 
     def process(self) -> Process:
         healths = [found.health for found in self._found.values()]

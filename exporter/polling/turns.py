@@ -4,9 +4,11 @@ Python runs one thread at a time anyway. When a thousand answers come at once, t
 rather than for the interpreter, where a scrape would wait among them.
 """
 
+import asyncio
 import contextlib
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import AsyncIterator, Iterator
 
 _LARGE = 2**20  # bytes; such answers have a line of their own, so that they hold up no small one
 _CROWD = 1
@@ -31,9 +33,23 @@ def turn(size: int) -> Iterator[None]:
         _in_line.remove(size)
 
 
-def next_turn() -> contextlib.AbstractContextManager[bool]:
-    """Goes ahead of the line, so that a scrape does not share the processor with all that is in it."""
-    return _first_place
+class ScrapeTurns:
+    """A scrape goes ahead of the line. Then the line gets as much time, so that scrapes cannot stop polls."""
+
+    def __init__(self) -> None:
+        self._one_at_a_time = asyncio.Lock()
+        self._not_before = 0.0
+
+    @contextlib.asynccontextmanager
+    async def take(self) -> AsyncIterator[None]:
+        """For the work on one page. Like an answer's, it must not wait."""
+        async with self._one_at_a_time:
+            await asyncio.sleep(self._not_before - time.monotonic())
+            with _first_place:
+                began = time.monotonic()
+                yield
+                ended = time.monotonic()
+            self._not_before = ended + (ended - began)
 
 
 def crowded() -> bool:

@@ -12,6 +12,7 @@ from exporter import __version__
 from exporter.errors import NotFoundError
 from exporter.metrics.page import CONTENT_TYPE, page_chunks
 from exporter.polling.fleet import Fleet
+from exporter.polling.turns import ScrapeTurns
 from exporter.web.access import Access
 from exporter.web.api import Error, api_routes
 from exporter.web.pages.errors import error_page, wants_page
@@ -49,12 +50,16 @@ def create_app(fleet: Fleet, access: Access) -> FastAPI:
 
 
 def _add_operations(app: FastAPI, fleet: Fleet) -> None:
+    turns = ScrapeTurns()
+
     @app.get("/metrics", response_class=PlainTextResponse, tags=["Operations"], operation_id="metrics")
     async def metrics(request: Request) -> Response:
         """Prometheus text, with gzip on request. It never waits for Ray, and needs no token."""
-        chunks = page_chunks(fleet.rows(), fleet.process())
-        if wants_gzip(request):
-            return reply(request, chunks, CONTENT_TYPE)
+        # Compression lets go of the interpreter for each chunk, and would queue behind polls to get it back.
+        async with turns.take():
+            chunks = page_chunks(fleet.rows(), fleet.process())
+            if wants_gzip(request):
+                return reply(request, chunks, CONTENT_TYPE)
         return StreamingResponse(_on_the_loop(chunks), media_type=CONTENT_TYPE)
 
     @app.get(
