@@ -99,7 +99,7 @@ def test_ray_42319_an_error_is_down_with_cause_and_cure_and_no_event(ray, start_
     metrics = daemon.wait_polls(5)
     assert (metrics.value("up"), metrics.value("controller_up"), metrics.events()) == (0, None, {})
     assert metrics.nonzero("poll_failures_total", "reason").keys() == {reason}
-    assert daemon.log().count(hint) == 1
+    assert daemon.log_with(hint).count(hint) == 1
     assert "CANARY" not in daemon.log()
 
 

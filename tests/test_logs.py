@@ -69,8 +69,7 @@ def test_the_log_gives_reasons_not_messages_and_names_stay_text(ray, start_daemo
         app("a\nforged\x1b[2J", status="DEPLOY_FAILED", message="Deploying app 'a' failed: PRIVATE")
     )
     daemon.wait_polls(3)
-    log = daemon.log()
-    assert "build_failed" in log
+    log = daemon.log_with("build_failed")
     assert not any(unwanted in log for unwanted in ("PRIVATE", "\x1b", "\nforged"))
     if form == "json":
         assert "deploy_failed" in [json.loads(line).get("event") for line in log.splitlines()]

@@ -116,7 +116,7 @@ def test_reloads_keep_counts_and_a_bad_one_keeps_the_old_config(ray, start_daemo
     metrics = daemon.wait_for("exporter_config_last_reload_successful", 0)
     assert metrics.nonzero("exporter_config_problem", "reason") == {"invalid": 1}
     assert metrics.nonzero("up", "ray_cluster") == {"a": 1, "b": 1}
-    assert daemon.log().count("already named 'a'") == 1
+    assert daemon.log_with("already named").count("already named 'a'") == 1
     daemon.process.send_signal(signal.SIGHUP)
     wait_until(lambda: daemon.log().count("already named 'a'") == 2)
 

@@ -128,7 +128,7 @@ def test_with_a_full_disk_monitoring_goes_on_and_the_store_comes_back(ray, start
     daemon.wait_for("application_availability", 1, availability="down")
     (incident,) = incidents(daemon)
     assert daemon.get("/api/v1/incidents").json()["storage"]["problem"] == "full"
-    wait_until(lambda: "History is not being kept" in daemon.log())
+    daemon.log_with("History is not being kept")
 
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     daemon.wait_for("exporter_history_up", 1)

@@ -74,6 +74,11 @@ class Daemon:
     def log(self):
         return self.log_file.read_text()
 
+    def log_with(self, text):
+        """The log, once it has that text. A thread of its own writes it, so it can lag behind /metrics."""
+        wait_until(lambda: text in self.log())
+        return self.log()
+
     def wait_for(self, name, value, timeout=30, **labels):
         """The first scrape in which the series has the value."""
 
